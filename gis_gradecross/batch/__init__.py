@@ -1,0 +1,1 @@
+"""Running the stages over many tiles: planning, spilling, workers and resuming."""

@@ -1,0 +1,1 @@
+"""Finding tracks and crossings: features, classifiers and their training."""

@@ -1,0 +1,1 @@
+"""Crossing databases: dialects, checks and matching."""

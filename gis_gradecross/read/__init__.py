@@ -1,0 +1,1 @@
+"""Scans, tracks and tables in, true metres out."""

@@ -1,0 +1,1 @@
+"""Isolating the road and fitting its surface."""

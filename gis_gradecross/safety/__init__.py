@@ -1,0 +1,1 @@
+"""Vehicles, hang-up, rules and remedies."""

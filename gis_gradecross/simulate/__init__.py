@@ -1,0 +1,1 @@
+"""Railway lines with exact ground truth, for the demo, training and tests."""

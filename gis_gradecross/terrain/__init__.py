@@ -1,0 +1,1 @@
+"""The track's frame, the ground, and height grids."""

@@ -1,0 +1,134 @@
+"""Points packed into one sortable integer each, in square blocks of the map.
+
+Sorting a block's keys orders its points by cell and then by height, which is all that a
+percentile needs. It also erases the order in which the points came, so no result depends on it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.terrain.points import Points
+
+BLOCK_M = 128
+CELL_M = 0.5
+BLOCK_CELLS = 256
+LOWEST_M = -2000.0
+HIGHEST_M = 14000.0
+
+BlockId = tuple[int, int]
+"""Column and row: the block's south-west corner divided by `BLOCK_M`."""
+
+# The high half of a key is 16 bits of cell and the top of 24 bits of millimetres. Below the
+# height lie 5 + 5 bits of position within the cell, 8 of brightness, 4 of strip and 2 of kind.
+_FINE_PER_M = 64
+_BRIGHTNESS_PER_DOUBLING = 15
+_BRIGHTNESS = np.round(np.log2(1 + np.arange(65536)) * _BRIGHTNESS_PER_DOUBLING).astype(np.uint32)
+
+
+def pack(points: Points) -> dict[BlockId, Array]:
+    """Split points by block and pack them. Impossible heights are dropped."""
+    possible = (points.z > LOWEST_M) & (points.z < HIGHEST_M)
+    if not possible.all():
+        points = points.take(possible)
+    if not len(points):
+        return {}
+    fine_x = np.floor(points.x * _FINE_PER_M).astype(np.int64)
+    fine_y = np.floor(points.y * _FINE_PER_M).astype(np.int64)
+    x, y = fine_x.astype(np.uint32), fine_y.astype(np.uint32)
+    z_mm = ((points.z - LOWEST_M) * 1000 + 0.5).astype(np.uint32)
+    halves = np.empty((len(points), 2), "<u4")
+    halves[:, 1] = (y & 0x1FE0) << 19 | (x & 0x1FE0) << 11 | z_mm >> 8
+    halves[:, 0] = (
+        z_mm << 24
+        | (y & 31) << 19
+        | (x & 31) << 14
+        | _BRIGHTNESS.take(points.intensity) << 6
+        | ((points.strip & 15) << 2 | points.kind)
+    )
+    return _split(halves.view("<u8").ravel(), fine_x >> 13, fine_y >> 13)
+
+
+def _split(keys: Array, column: Array, row: Array) -> dict[BlockId, Array]:
+    west, south = column.min(), row.min()
+    rows = row.max() - south + 1
+    label = (column - west) * rows + (row - south)
+    # NumPy sorts small integers in linear time.
+    order = np.argsort(label.astype(np.min_scalar_type(label.max())), kind="stable")
+    label = label[order]
+    starts = np.flatnonzero(np.r_[True, label[1:] != label[:-1]])
+    return {
+        (int(west + name // rows), int(south + name % rows)): part
+        for name, part in zip(label[starts], np.split(keys[order], starts[1:]), strict=True)
+    }
+
+
+@dataclass(frozen=True)
+class Block:
+    """The sorted keys of one block, and what can be read from them."""
+
+    id: BlockId
+    keys: Array
+
+    @classmethod
+    def of(cls, block_id: BlockId, parts: Iterable[Array]) -> "Block":
+        """Join keys from `pack`, in any order."""
+        keys = np.concatenate([np.empty(0, "<u8"), *parts])
+        keys.sort()
+        return cls(block_id, keys)
+
+    def take(self, chosen: Array) -> "Block":
+        """The points picked by a mask or by rising indices."""
+        return Block(self.id, self.keys[chosen])
+
+    def _bits(self, shift: int, width: int) -> Array:
+        return (self.keys >> shift).astype(np.int32) & (1 << width) - 1
+
+    @property
+    def cell(self) -> Array:
+        """Row from the south × `BLOCK_CELLS` + column from the west."""
+        return self._bits(48, 16)
+
+    @property
+    def x(self) -> Array:
+        fine = self._bits(48, 8) << 5 | self._bits(14, 5)
+        return (fine + 0.5) / _FINE_PER_M + self.id[0] * BLOCK_M
+
+    @property
+    def y(self) -> Array:
+        fine = self._bits(56, 8) << 5 | self._bits(19, 5)
+        return (fine + 0.5) / _FINE_PER_M + self.id[1] * BLOCK_M
+
+    @property
+    def z(self) -> Array:
+        return self._bits(24, 24) / 1000 + LOWEST_M
+
+    @property
+    def brightness(self) -> Array:
+        """Log2 of the intensity, so that a difference means the same on every sensor."""
+        return self._bits(6, 8) / _BRIGHTNESS_PER_DOUBLING
+
+    @property
+    def strip(self) -> Array:
+        return self._bits(2, 4)
+
+    @property
+    def kind(self) -> Array:
+        return self._bits(0, 2)
+
+    def index_of(self, cell: Array, z_m: Array) -> Array:
+        """Where the first point of each cell at or above each height stands among the keys."""
+        z_mm = np.clip(np.round((z_m - LOWEST_M) * 1000), 0, (1 << 24) - 1).astype(np.uint64)
+        return np.searchsorted(self.keys, cell.astype(np.uint64) << 48 | z_mm << 24)
+
+
+def blocks_under(area: shapely.Geometry) -> list[BlockId]:
+    """The blocks that a small area touches."""
+    west, south, east, north = (int(bound // BLOCK_M) for bound in area.bounds)
+    column, row = np.mgrid[west : east + 1, south : north + 1].reshape(2, -1)
+    squares = shapely.box(*(np.array([column, row, column + 1, row + 1]) * BLOCK_M))
+    touched = shapely.intersects(area, squares)
+    return list(zip(column[touched].tolist(), row[touched].tolist(), strict=True))

@@ -1,0 +1,30 @@
+"""The unit of work: a length of track, with enough on each end to judge it."""
+
+from dataclasses import dataclass
+
+from shapely import LineString, Polygon
+
+STRETCH_M = 600.0
+OVERLAP_M = 80.0
+REACH_M = 50.0
+"""How far from the given centreline the scans are read."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A piece of a route. It answers for `line` from `start_m` to `end_m`; the rest is overlap."""
+
+    line: LineString
+    start_m: float
+    end_m: float
+    driven: bool = False
+    """The line is a vehicle's trajectory, and so already lies on a track."""
+    other_tracks: tuple[LineString, ...] = ()
+    """Every line of the track file within reach, as given, this route's own included."""
+    roads: tuple[LineString, ...] = ()
+    """Road centrelines within reach, when the user gave any."""
+
+    @property
+    def corridor(self) -> Polygon:
+        """The ground whose points the stretch needs."""
+        return self.line.buffer(REACH_M, quad_segs=2)
