@@ -14,6 +14,7 @@ from gis_gradecross.errors import InputError
 from gis_gradecross.store.atomic import replacing
 from gis_gradecross.store.results import Results
 from gis_gradecross.store.schema import FORMAT_VERSION, LAYERS
+from gis_gradecross.store.styles import STYLE_TABLE, style_table
 
 GEOPACKAGE = "gradecross.gpkg"
 META_TABLE = "gradecross_meta"
@@ -27,6 +28,7 @@ def write_results(folder: Path, results: Results) -> None:
         for name, frame in results.layers.items():
             _write_layer(draft, name, frame, LAYERS[name].geometry)
         _write_layer(draft, META_TABLE, pd.DataFrame({"key": list(meta), "value": values}), None)
+        _write_layer(draft, STYLE_TABLE, style_table(results.layers), None)
 
 
 def _write_layer(path: Path, name: str, frame: pd.DataFrame, geometry: str | None) -> None:
