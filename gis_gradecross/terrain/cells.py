@@ -1,0 +1,111 @@
+"""The ground in each half-metre cell: a few numbers, however many points fell there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy import ndimage
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.settings import Settings
+from gis_gradecross.terrain.blocks import BLOCK_CELLS, CELL_M, Block
+from gis_gradecross.terrain.mu import mu_grid, run_starts
+from gis_gradecross.terrain.points import Kind
+
+_LAYER_M = (-0.15, 0.3)
+"""A cell's ground layer, about one of its lowest points: thick enough to hold a rail."""
+_OPENINGS = ((3, 0.55), (5, 1.0), (9, 2.2), (21, 6.0))
+"""Window in metres, and the height above which a thing narrower than that is not ground. An
+embankment with 1:1.5 sides passes them all; cars, bushes and tree crowns do not."""
+_PIT_M = 1.0
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One entry for each occupied cell."""
+
+    x: Array
+    y: Array
+    z: Array
+    """With `x` and `y`, the median point of the cell's lowest layer."""
+    top_dx: Array
+    top_dy: Array
+    top_dz: Array
+    """From there to a point near the top of that layer, which is on the rail if there is one."""
+    count: Array
+    """Points in that layer."""
+    brightness: Array
+    strip: Array
+    is_ground: Array
+    mu: Array
+    """The µ-statistic, where the preset uses it; otherwise NaN."""
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, chosen: Array) -> "Cells":
+        """The cells picked by a mask or by indices."""
+        return Cells(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    @classmethod
+    def join(cls, parts: Sequence["Cells"]) -> "Cells":
+        """The cells of several blocks, or of none."""
+        parts = parts or [ground_cells(Block.of((0, 0), []), Settings())]
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+
+def ground_cells(block: Block, settings: Settings) -> Cells:
+    """Reduce a block to its cells."""
+    cell, first, count = ground_layers(block)
+    lower, upper = block.take(first + (count - 1) // 2), block.take(first + count // 2)
+    top = block.take(first + np.rint(0.95 * (count - 1)).astype(np.intp))
+    x, y, z = (lower.x + upper.x) / 2, (lower.y + upper.y) / 2, (lower.z + upper.z) / 2
+    kind = lower.kind
+    mu = np.full(len(cell), np.nan, np.float32)
+    if settings.preset == "paper":
+        mu = mu_grid(block, CELL_M, settings).ravel()[cell]
+    return Cells(
+        x=x,
+        y=y,
+        z=z.astype(np.float32),
+        top_dx=(top.x - x).astype(np.float16),
+        top_dy=(top.y - y).astype(np.float16),
+        top_dz=(top.z - z).astype(np.float16),
+        count=np.minimum(count, 65535).astype(np.uint16),
+        brightness=((lower.brightness + upper.brightness) / 2).astype(np.float16),
+        strip=lower.strip.astype(np.uint8),
+        is_ground=(kind == Kind.GROUND) | (kind == Kind.UNKNOWN) & _lies_low(cell, z),
+        mu=mu,
+    )
+
+
+def ground_layers(block: Block) -> tuple[Array, Array, Array]:
+    """Each occupied cell, the index of the first point of its lowest layer, and their count."""
+    cell = block.cell
+    start = run_starts(cell)
+    count = np.diff(start, append=len(cell))
+    cell = cell[start]
+    crowded = np.flatnonzero(count > 1)
+    # Passing over the lowest one or two of many points passes over stray returns.
+    low = block.take(start[crowded] + np.minimum(count[crowded] // 6, 2)).z
+    first, end = (block.index_of(cell[crowded], low + edge) for edge in _LAYER_M)
+    start[crowded], count[crowded] = first, end - first
+    return cell, start, count
+
+
+def _lies_low(cell: Array, z: Array) -> Array:
+    """A progressive morphological filter on a one-metre grid."""
+    side = BLOCK_CELLS // 2
+    metre = cell // BLOCK_CELLS // 2 * side + cell % BLOCK_CELLS // 2
+    lowest = np.full(side * side, np.inf)
+    np.minimum.at(lowest, metre, z)
+    lowest = lowest.reshape(side, side)
+    known = np.where(np.isinf(lowest), -np.inf, lowest)
+    closed = ndimage.minimum_filter(ndimage.maximum_filter(known, 3), 3)
+    floor = closed - _PIT_M
+    ceiling = np.full_like(lowest, np.inf)
+    for window, height_m in _OPENINGS:
+        eroded = ndimage.minimum_filter(lowest, window, mode="nearest")
+        opened = ndimage.maximum_filter(np.where(np.isinf(eroded), -np.inf, eroded), window)
+        ceiling = np.minimum(ceiling, opened + height_m)
+    return (z <= ceiling.ravel()[metre]) & (z >= floor.ravel()[metre])
