@@ -56,8 +56,12 @@ class Cells:
 
 def ground_cells(block: Block, settings: Settings) -> Cells:
     """Reduce a block to its cells."""
-    cell, first, count = ground_layers(block)
-    lower, upper = block.take(first + (count - 1) // 2), block.take(first + count // 2)
+    cell, first, count = _ground_layers(block)
+    middle = first + np.array([(count - 1) // 2, count // 2])
+    # Two strips are never averaged: their difference in height is to be measured and removed.
+    mixed = block.take(middle[0]).strip != block.take(middle[1]).strip
+    middle[:, mixed] = middle[cell[mixed] % 2, mixed]
+    lower, upper = block.take(middle[0]), block.take(middle[1])
     top = block.take(first + np.rint(0.95 * (count - 1)).astype(np.intp))
     x, y, z = (lower.x + upper.x) / 2, (lower.y + upper.y) / 2, (lower.z + upper.z) / 2
     kind = lower.kind
@@ -79,7 +83,7 @@ def ground_cells(block: Block, settings: Settings) -> Cells:
     )
 
 
-def ground_layers(block: Block) -> tuple[Array, Array, Array]:
+def _ground_layers(block: Block) -> tuple[Array, Array, Array]:
     """Each occupied cell, the index of the first point of its lowest layer, and their count."""
     cell = block.cell
     start = run_starts(cell)
