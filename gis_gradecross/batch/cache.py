@@ -1,0 +1,112 @@
+"""Finished units of work, kept in the output folder under a digest of all that went into them."""
+
+import hashlib
+import pickle
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import locket
+
+import gis_gradecross
+from gis_gradecross.errors import InputError, OutputError
+from gis_gradecross.store.atomic import replacing
+
+CACHE_FOLDER = ".cache"
+
+_RESULT = "result.pickle"
+_LOCK = "lock"
+
+
+def digest(*ingredients: object) -> str:
+    """A name for work made of these values, whose `repr` must be whole and stable."""
+    return hashlib.sha256(repr((_software(), ingredients)).encode()).hexdigest()[:32]
+
+
+@cache
+def _software() -> str:
+    """Any change to the program, its detector or its arithmetic makes earlier work stale."""
+    package = Path(gis_gradecross.__file__).parent
+    files = sorted(path for kind in ("py", "toml", "npz") for path in package.rglob(f"*.{kind}"))
+    code = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+    return " ".join([code, *map(version, ("numpy", "scipy", "pyproj", "shapely"))])
+
+
+@dataclass(frozen=True)
+class Task:
+    """A call whose first argument is a folder for its files, and the place of its result."""
+
+    entry: Path
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    seconds: float
+    """A rough estimate of the processor time, for progress and for choosing where to run."""
+
+    def run(self) -> None:
+        """Do the work. The entry appears whole or not at all."""
+        shutil.rmtree(self.entry, ignore_errors=True)
+        with replacing(self.entry) as draft:
+            draft.mkdir()
+            result = self.function(draft, *self.arguments)
+            sizes = {path.name: path.stat().st_size for path in draft.iterdir()}
+            (draft / _RESULT).write_bytes(pickle.dumps(sizes) + pickle.dumps(result))
+
+    def is_done(self) -> bool:
+        """False also for an entry that a power cut or a clean-up left incomplete."""
+        with suppress(OSError, EOFError, pickle.UnpicklingError), self._open() as file:
+            sizes = pickle.load(file)
+            return all((self.entry / name).stat().st_size == size for name, size in sizes.items())
+        return False
+
+    def result(self) -> Any:
+        """What the function returned."""
+        with self._open() as file:
+            pickle.load(file)
+            return pickle.load(file)
+
+    def _open(self) -> Any:
+        return (self.entry / _RESULT).open("rb")
+
+
+@contextmanager
+def claimed(out: Path) -> Iterator[Path]:
+    """Yield the cache of an output folder, which no other run can use meanwhile.
+
+    If the input turns out to be bad, the folders that were made for the run are removed.
+    """
+    folder = out.resolve() / CACHE_FOLDER
+    lock = locket.lock_file(str(folder / _LOCK), timeout=0)
+    new = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except locket.LockError as error:
+        raise OutputError(
+            f"{out}: another run is writing to this folder. Wait for it, or choose another --out."
+        ) from error
+    except OSError as error:
+        raise OutputError(
+            f"{out}: cannot be written ({error.strerror}). Choose another folder with --out."
+        ) from error
+    try:
+        with ExitStack() as held:
+            held.callback(lock.release)
+            yield folder
+    except InputError:
+        with suppress(OSError):
+            if new:
+                shutil.rmtree(folder)
+            for parent in new[1:]:
+                parent.rmdir()
+        raise
+
+
+def prune(folder: Path, keep: set[Path]) -> None:
+    """Remove the entries that the last run had no use for."""
+    for entry in set(folder.iterdir()) - keep - {folder / _LOCK}:
+        shutil.rmtree(entry, ignore_errors=True)

@@ -1,0 +1,200 @@
+"""The three passes of a run, each a list of tasks that are skipped when already done."""
+
+import math
+import pickle
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from gis_gradecross.analysis import Findings, unsurveyed
+from gis_gradecross.batch.cache import Task, digest, prune
+from gis_gradecross.batch.plan import Plan, no_points, nothing_read
+from gis_gradecross.batch.spill import KEYS, Run, Share, Spill, spill
+from gis_gradecross.batch.surveys import Holdings, Origin
+from gis_gradecross.batch.tasks import (
+    TILE_M,
+    TILE_RASTER,
+    Grids,
+    Site,
+    grid_tile,
+    judge_stretch,
+    tile_of,
+)
+from gis_gradecross.batch.workers import Workers
+from gis_gradecross.detect.model import Detector
+from gis_gradecross.read.scan import Scan
+from gis_gradecross.settings import Settings
+from gis_gradecross.store.rasters import Tile, add_corridor, add_crossing_rasters
+from gis_gradecross.terrain.blocks import BlockId, blocks_under
+from gis_gradecross.terrain.stretch import Stretch
+
+Advance = Callable[[float], None]
+
+# Processor seconds, roughly.
+_DECODE_S = 3e-7
+_GRID_POINT_S = 6e-8
+_GRID_BLOCK_S = 0.01
+_JUDGE_M_S = 3e-4
+
+
+class Job:
+    """A plan being carried out. `problems` holds a message for each part that had to be skipped."""
+
+    def __init__(self, plan: Plan, settings: Settings, cache: Path, workers: Workers) -> None:
+        self.plan, self.cache, self.workers = plan, cache, workers
+        self.problems = dict(plan.unreadable)
+        coarsest_m = max(share.scan.cell_m or 0.25 for share in plan.shares)
+        self.grids = Grids(
+            plan.crs.to_wkt(), 2.0 ** math.ceil(math.log2(coarsest_m) - 0.02), settings
+        )
+        self.blocks: dict[BlockId, Holdings] = {}
+        self._tiles: dict[BlockId, Path] = {}
+        self._sites: list[tuple[Site, Path]] = []
+        self._entries: set[Path] = set()
+
+    def _task(self, made_of: Any, seconds: float, function: Any, *arguments: Any) -> Task:
+        entry = self.cache / digest(function.__name__, made_of)
+        self._entries.add(entry)
+        return Task(entry, function, arguments, seconds)
+
+    def decode(self, advance: Advance) -> None:
+        """Read every piece of every scan, and sort its points into blocks."""
+        shares = self.plan.shares
+        tasks = [
+            self._task(_share_recipe(share), share.piece.points * _DECODE_S, spill, share)
+            for share in shares
+        ]
+        track_m = sum(area.length / 2 for area in {a for share in shares for a in share.corridor})
+        failures = self.workers.run(tasks, advance, later_s=track_m * _JUDGE_M_S)
+        by_scan: dict[Scan, list[Task]] = defaultdict(list)
+        for share, task in zip(shares, tasks, strict=True):
+            by_scan[share.scan].append(task)
+        for scan, own in by_scan.items():
+            if cause := next((failures[t.entry] for t in own if t.entry in failures), None):
+                named = cause.startswith(scan.name)
+                self.problems[scan.name] = cause if named else f"{scan.name}: not read; {cause}."
+            else:
+                self._index(scan, {task.entry: task.result() for task in own})
+        if not self.blocks:
+            raise nothing_read(self.problems) if self.problems else no_points(self.plan.track)
+
+    def _index(self, scan: Scan, spills: dict[Path, Spill]) -> None:
+        days = sorted(spill.surveyed_on for spill in spills.values() if spill.surveyed_on)
+        roughness_m = round(float(np.mean([spill.roughness_m for spill in spills.values()])), 5)
+        day = days[len(days) // 2] if days else None
+        origin = Origin(scan.location, day, scan.written, scan.cell_m, roughness_m)
+        for entry, found in spills.items():
+            path = entry / KEYS
+            for column, row, first, count in found.blocks.tolist():
+                holdings = self.blocks.setdefault((column, row), {})
+                holdings.setdefault(origin, []).append(Run(path, first, count))
+
+    def grid(self, advance: Advance) -> None:
+        """Reduce each tile of blocks to ground cells and a raster of heights."""
+        tiles: dict[BlockId, dict[BlockId, Holdings]] = defaultdict(dict)
+        for block_id in sorted(self.blocks):
+            tiles[tile_of(block_id)][block_id] = self.blocks[block_id]
+        settings = self.grids.settings
+        # Grids know nothing of vehicles or rules, and are kept when only those change.
+        grids = replace(
+            self.grids,
+            settings=replace(
+                settings, vehicle=Settings.vehicle, vehicles=Settings.vehicles, rules=Settings.rules
+            ),
+        )
+        recipe = digest(grids)
+        tasks = {
+            tile: self._task((blocks, recipe), _grid_seconds(blocks), grid_tile, blocks, grids)
+            for tile, blocks in tiles.items()
+        }
+        failures = self.workers.run(list(tasks.values()), advance)
+        for tile, task in tasks.items():
+            if task.entry in failures:
+                self._failed("tile", (np.array(tile) + 0.5) * TILE_M, failures[task.entry])
+                for block_id in tiles[tile]:
+                    del self.blocks[block_id]
+            else:
+                self._tiles[tile] = task.entry
+        if not self.blocks:
+            raise nothing_read(self.problems)
+
+    def judge(self, detector: Detector, advance: Advance) -> list[Findings]:
+        """Analyse every stretch that has data; the others, and any that fail, are unsurveyed."""
+        recipe = digest(self.grids, pickle.dumps(detector))
+        tasks = {}
+        for number, stretch in enumerate(self.plan.stretches):
+            under = blocks_under(stretch.corridor)
+            if blocks := {name: self.blocks[name] for name in under if name in self.blocks}:
+                tiles = {tile_of(name): self._tiles[tile_of(name)] for name in blocks}
+                tasks[number] = self._task(
+                    (_stretch_recipe(stretch), blocks, recipe),
+                    stretch.line.length * _JUDGE_M_S,
+                    judge_stretch,
+                    *(stretch, blocks, tiles, self.grids, detector),
+                )
+        failures = self.workers.run(list(tasks.values()), advance)
+        return [*self._findings(tasks, failures), *map(unsurveyed, self.plan.gaps)]
+
+    def _findings(self, tasks: dict[int, Task], failures: dict[Path, str]) -> Iterator[Findings]:
+        for number, stretch in enumerate(self.plan.stretches):
+            task = tasks.get(number)
+            if task and task.entry not in failures:
+                findings, sites = task.result()
+                self._sites += [(site, task.entry / site.folder) for site in sites]
+                yield findings
+                continue
+            if task:
+                self._failed("track", stretch.line.centroid.coords[0], failures[task.entry])
+            yield unsurveyed(stretch)
+
+    def _failed(self, what: str, place: Any, cause: str) -> None:
+        name = "The {} around {:.0f}, {:.0f}".format(what, *place)
+        self.problems[name] = f"{name} could not be analysed: {cause}."
+
+    @cached_property
+    def _site_index(self) -> shapely.STRtree:
+        return shapely.STRtree([shapely.Point(site.x, site.y) for site, _ in self._sites])
+
+    def survey_date_at(self, x: float, y: float) -> str | None:
+        """The ISO date on which the nearest crossing was scanned."""
+        day = self._site_at(x, y)[0].surveyed_on
+        return day.isoformat() if day else None
+
+    def _site_at(self, x: float, y: float) -> tuple[Site, Path]:
+        return self._sites[self._site_index.nearest(shapely.Point(x, y))]
+
+    def write_rasters(self, folder: Path, places: Mapping[str, tuple[float, float]]) -> None:
+        """Fill a folder with the rasters of the corridor, and of the crossings at these places."""
+        tiles = [
+            Tile(entry / TILE_RASTER, column * TILE_M, (row + 1) * TILE_M, TILE_M)
+            for (column, row), entry in self._tiles.items()
+        ]
+        add_corridor(folder, tiles, self.grids.corridor_cell_m, self.grids.crs)
+        add_crossing_rasters(folder, {name: self._site_at(*xy)[1] for name, xy in places.items()})
+
+    def tidy(self, *, keep: bool) -> None:
+        """Remove earlier work that this run did not use, or all of it."""
+        prune(self.cache, self._entries if keep else set())
+
+
+def _share_recipe(share: Share) -> tuple[Any, ...]:
+    scan = share.scan
+    corridor = [area.wkb for area in share.corridor]
+    return scan.location, scan.stamp, scan.frame, share.piece, share.crs, corridor
+
+
+def _stretch_recipe(stretch: Stretch) -> tuple[Any, ...]:
+    lines = [[stretch.line], stretch.other_tracks, stretch.roads]
+    shapes = [[line.wkb for line in group] for group in lines]
+    return shapes, stretch.start_m, stretch.end_m, stretch.driven
+
+
+def _grid_seconds(blocks: dict[BlockId, Holdings]) -> float:
+    runs = (run for holdings in blocks.values() for runs in holdings.values() for run in runs)
+    return len(blocks) * _GRID_BLOCK_S + sum(run.count for run in runs) * _GRID_POINT_S

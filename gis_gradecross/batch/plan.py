@@ -1,0 +1,233 @@
+"""What to read and what to analyse, from the headers and the track alone."""
+
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.batch.spill import MASK_REACH_M, Share
+from gis_gradecross.errors import GradecrossWarning, InputError
+from gis_gradecross.read.crs import WGS84, Overrides, convert, reproject, unit_m, working_crs
+from gis_gradecross.read.scan import Scan
+from gis_gradecross.read.scans import find_scans, named_as_surface, open_scan
+from gis_gradecross.read.tracks import ROADS, Lines, read_lines
+from gis_gradecross.terrain.routes import chain, cut, split_trajectory, without_parallels
+from gis_gradecross.terrain.stretch import REACH_M, Stretch
+
+BEYOND_M = 2000.0
+"""Of a large network, track farther than this from every scan is left out of the results."""
+WHOLE_TRACK_M = 100_000.0
+"""A track file no longer than this is reported whole, however little of it was scanned."""
+
+_NO_LINES = np.empty(0, object)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The work of one run."""
+
+    crs: CRS
+    track: str
+    inputs: list[str]
+    """Every scan that was found, read or not."""
+    shares: list[Share]
+    stretches: list[Stretch]
+    gaps: list[Stretch]
+    """Where a trajectory is missing."""
+    whole_track: bool
+    unreadable: dict[str, str]
+    """A message for each scan that is left out."""
+
+
+def make_plan(
+    given: Sequence[str | Path], track: str | Path, roads: str | Path | None, overrides: Overrides
+) -> Plan:
+    """Open the headers, lay the track over them, and cut both into units of work."""
+    names = find_scans(given)
+    rails = read_lines(track)
+    scans, unreadable = [], {}
+    for name in names:
+        try:
+            scans.append(open_scan(name, overrides))
+        except InputError as error:
+            unreadable[name] = str(error)
+    if not scans:
+        raise nothing_read(unreadable)
+    footprints = _footprints(scans, rails)
+    if not footprints:
+        raise nothing_read(unreadable) if unreadable else _missed(scans, rails)
+    footprints = _without_surface_models(footprints)
+    scans_crs = _commonest_crs(footprints)
+    crs = _results_crs(footprints, scans_crs)
+    wkt = crs.to_wkt()
+    boxes = {scan: reproject(box, scan.frame.crs, wkt)[0] for scan, box in footprints.items()}
+    streets = read_lines(roads, ROADS) if roads else Lines("", _NO_LINES, scans_crs)
+    stretches, gaps, whole = _stretches(
+        rails, *(reproject(f.lines, f.crs or scans_crs, wkt) for f in (rails, streets)), boxes
+    )
+    shares = _shares(boxes, stretches, wkt, unreadable)
+    if not shares:
+        raise nothing_read(unreadable) if unreadable else no_points(rails.name)
+    _note_assumptions(list(footprints), rails)
+    return Plan(crs, rails.name, names, shares, stretches, gaps, whole, unreadable)
+
+
+def nothing_read(unreadable: dict[str, str]) -> InputError:
+    """The error of a run in which no scan along the track could be read."""
+    first, *others = unreadable.values()
+    return InputError(first + (f" {len(others)} more cannot be read either." if others else ""))
+
+
+def no_points(track: str | Path) -> InputError:
+    """The error of a run whose scans turn out to be empty along the track."""
+    return InputError(
+        f"{track}: the track misses the scans, which hold no data within {REACH_M:.0f} m of it. "
+        "Check that they cover the same place, and their coordinate systems (--crs)."
+    )
+
+
+def _commonest_crs(scans: Sequence[Scan] | dict[Scan, Array]) -> str:
+    counts = Counter(scan.frame.crs for scan in scans)
+    return max(sorted(counts), key=counts.__getitem__)
+
+
+def _footprints(scans: Sequence[Scan], rails: Lines) -> dict[Scan, Array]:
+    """For each scan that the track comes near, the part of its bounds around the track."""
+    by_crs = defaultdict(list)
+    for scan in scans:
+        by_crs[scan.frame.crs].append(scan)
+    found = {}
+    for crs, group in by_crs.items():
+        index = shapely.STRtree(reproject(rails.lines, rails.crs or _commonest_crs(scans), crs))
+        # Generous, because a unit of Web Mercator or of longitude shrinks towards the poles.
+        margin = 4 * MASK_REACH_M / unit_m(crs) * np.array([-1, -1, 1, 1])
+        for scan in group:
+            around = scan.bounds + margin
+            near = index.geometries[index.query(shapely.box(*around), "intersects")]
+            if len(near := shapely.get_parts(shapely.clip_by_rect(near, *around))):
+                wanted = shapely.total_bounds(near) + 2 * margin
+                box = shapely.box(*np.clip(wanted, scan.bounds[:2] * 2, scan.bounds[2:] * 2))
+                padded = box.buffer(margin[-1] / 1000, join_style="mitre").envelope
+                found[scan] = np.array([shapely.segmentize(padded, padded.length / 64)])
+    return found
+
+
+def _missed(scans: Sequence[Scan], rails: Lines) -> InputError:
+    swapped = replace(rails, lines=shapely.transform(rails.lines, lambda xy: xy[:, ::-1]))
+    if _footprints(scans, swapped):
+        return InputError(
+            f"{rails.name}: the track misses the scans, but would meet them with its two "
+            "coordinates swapped. Write easting or longitude first."
+        )
+    scan = scans[0]
+    track_at = _place(shapely.total_bounds(rails.lines), rails.crs or scan.frame.crs)
+    return InputError(
+        f"{rails.name}: the track misses the scans. It lies around {track_at}, and {scan.name} "
+        f"around {_place(np.array(scan.bounds), scan.frame.crs)}. Check that they cover the same "
+        "place, and their coordinate systems (--crs)."
+    )
+
+
+def _place(bounds: Array, crs: str) -> str:
+    longitude, latitude = convert(crs, WGS84, *(bounds[:2] + bounds[2:]) / 2)
+    return f"latitude {latitude:.3f}, longitude {longitude:.3f}"
+
+
+def _without_surface_models(footprints: dict[Scan, Array]) -> dict[Scan, Array]:
+    """Roofs and trees are no road: leave out a surface model where there is something better."""
+    surfaces = {scan for scan in footprints if named_as_surface(scan)}
+    if not surfaces:
+        return footprints
+    on_globe = {scan: reproject(box, scan.frame.crs, WGS84)[0] for scan, box in footprints.items()}
+    better = shapely.union_all([box for scan, box in on_globe.items() if scan not in surfaces])
+    spare = {s for s in surfaces if (on_globe[s] & better).area > 0.9 * on_globe[s].area}
+    if spare:
+        first = min(scan.name for scan in spare)
+        _note(f"{_and_others(first, len(spare))}: left out as a surface model of the same ground.")
+    return {scan: box for scan, box in footprints.items() if scan not in spare}
+
+
+def _results_crs(footprints: dict[Scan, Array], scans_crs: str) -> CRS:
+    boxes = np.concatenate([box for scan, box in footprints.items() if scan.frame.crs == scans_crs])
+    bounds = shapely.total_bounds(boxes)
+    return working_crs(scans_crs, *convert(scans_crs, WGS84, *(bounds[:2] + bounds[2:]) / 2))
+
+
+def _stretches(
+    rails: Lines, lines: Array, roads: Array, boxes: dict[Scan, shapely.Polygon]
+) -> tuple[list[Stretch], list[Stretch], bool]:
+    scanned = shapely.STRtree(list(boxes.values()))
+
+    def near_scans(geometries: Array, reach_m: float) -> Array:
+        return np.unique(scanned.query(geometries, "dwithin", reach_m)[0])
+
+    gaps: list[shapely.LineString] = []
+    if rails.driven:
+        runs, gaps = split_trajectory(shapely.get_coordinates(lines))
+        lines = np.array(runs, object)
+    short = shapely.length(lines).sum() <= WHOLE_TRACK_M
+    reach_m = WHOLE_TRACK_M if short else BEYOND_M
+    near = lines[near_scans(lines, reach_m)]
+    routes = without_parallels(list(near) if rails.driven else chain(near))
+    every = cut(
+        routes,
+        driven=rails.driven,
+        tracks=np.array(routes, object) if rails.driven else near,
+        roads=roads[near_scans(roads, 2 * REACH_M)],
+    )
+    stretches = [every[i] for i in near_scans(np.array([s.line for s in every], object), reach_m)]
+    missing = [part for gap in gaps for part in _undriven(gap, routes)]
+    return stretches, missing, len(near) == len(lines) and len(stretches) == len(every)
+
+
+def _undriven(gap: shapely.LineString, routes: list[shapely.LineString]) -> list[Stretch]:
+    beside = [route for route in routes if shapely.dwithin(route, gap, REACH_M)]
+    return [Stretch(part, 0.0, part.length) for part in without_parallels([gap], beside)]
+
+
+def _shares(
+    boxes: dict[Scan, shapely.Polygon],
+    stretches: list[Stretch],
+    crs: str,
+    unreadable: dict[str, str],
+) -> list[Share]:
+    """The pieces of the scans that reach into the corridor."""
+    lines = np.array([stretch.line for stretch in stretches], object)
+    corridor = shapely.STRtree(shapely.buffer(shapely.simplify(lines, 0.5), MASK_REACH_M, 3))
+    shares = []
+    for scan, box in boxes.items():
+        areas = corridor.geometries[np.sort(corridor.query(box, "intersects"))]
+        if len(areas):
+            try:
+                pieces = scan.pieces(reproject(areas, crs, scan.frame.crs))
+            except InputError as error:
+                unreadable[scan.name] = str(error)
+            else:
+                shares += [Share(scan, piece, tuple(areas), crs) for piece in pieces]
+    return shares
+
+
+def _note_assumptions(scans: list[Scan], rails: Lines) -> None:
+    in_feet = [scan for scan in scans if scan.frame.z_assumed and scan.frame.z_unit_m != 1]
+    if in_feet:
+        unit = CRS(in_feet[0].frame.crs).axis_info[0].unit_name
+        _note(
+            f"{_and_others(in_feet[0].name, len(in_feet))}: no unit of height is stated, so "
+            f"heights are read in feet, like x and y ({unit}). If that is wrong, give --z-unit."
+        )
+    if rails.crs is None and not rails.driven:
+        _note(f"{rails.name}: no coordinate system is stated, so that of the scans is used.")
+
+
+def _and_others(first: str, count: int) -> str:
+    return first if count == 1 else f"{first} and {count - 1} more"
+
+
+def _note(message: str) -> None:
+    warnings.warn(message, GradecrossWarning, stacklevel=2)

@@ -1,0 +1,115 @@
+"""Each point is decoded once, and waits on disk, packed, with the others of its block."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.read.scan import Piece, Scan
+from gis_gradecross.terrain.blocks import BLOCK_M, BlockId, pack
+from gis_gradecross.terrain.stretch import REACH_M
+
+MASK_SIDE = 32
+MASK_REACH_M = REACH_M + 5
+"""The corridor is kept in squares of 4 m, whose centres lie within this of the track."""
+MAX_BLOCK_POINTS = 12_000_000
+"""A vehicle that stands still piles up points without end; beyond this a block is thinned."""
+KEYS = "keys"
+
+_CENTRES_M = (np.mgrid[:MASK_SIDE, :MASK_SIDE].reshape(2, -1)[::-1] + 0.5) * BLOCK_M / MASK_SIDE
+
+
+@dataclass(frozen=True)
+class Share:
+    """A piece of a scan, and the corridor near that scan in the CRS of the results."""
+
+    scan: Scan
+    piece: Piece
+    corridor: tuple[shapely.Polygon, ...]
+    crs: str
+
+
+@dataclass(frozen=True)
+class Spill:
+    """The index of a file of keys."""
+
+    blocks: Array
+    """A row for each block: its column, its row, the index of its first key, and their count."""
+    surveyed_on: date | None
+    roughness_m: float
+    """For a raster, the mean bend in height from cell to cell."""
+
+
+def spill(folder: Path, share: Share) -> Spill:
+    """Write the keys of a piece's points in the corridor, block after block."""
+    parts: dict[BlockId, list[Array]] = defaultdict(list)
+    bends = []
+    for points in share.scan.points(share.piece, share.crs):
+        for block_id, keys in pack(points).items():
+            parts[block_id].append(keys)
+        if share.scan.cell_m and len(points) > 2:
+            bends.append(np.minimum(abs(np.diff(points.z, 2)), 1).mean())
+    corridor = shapely.STRtree(share.corridor)
+    shapely.prepare(corridor.geometries)
+    index, written = [], 0
+    with (folder / KEYS).open("wb") as file:
+        for block_id in sorted(parts):
+            keys = _in_corridor(block_id, np.concatenate(parts.pop(block_id)), corridor)
+            if len(keys):
+                file.write(keys.data)
+                index.append((*block_id, written, len(keys)))
+                written += len(keys)
+    return Spill(
+        np.array(index, np.int64).reshape(-1, 4),
+        share.scan.surveyed_on(share.piece),
+        float(np.mean(bends)) if bends else 0.0,
+    )
+
+
+def _in_corridor(block_id: BlockId, keys: Array, corridor: shapely.STRtree) -> Array:
+    corner = np.array(block_id) * BLOCK_M
+    wanted = np.zeros(MASK_SIDE**2, bool)
+    for area in corridor.geometries[corridor.query(shapely.box(*corner, *corner + BLOCK_M))]:
+        wanted |= shapely.contains_xy(area, *_CENTRES_M + corner[:, None])
+    chosen = lookup(wanted.reshape(MASK_SIDE, MASK_SIDE), keys)
+    return keys if chosen.all() else keys[chosen]
+
+
+def cell_of(keys: Array) -> Array:
+    """As `Block.cell`, without a copy."""
+    return keys.view("<u2")[3::4]
+
+
+def lookup(grid: Array, keys: Array) -> Array:
+    """The value under each point of a square grid that covers the block."""
+    per_square = 256 // len(grid)
+    return grid.repeat(per_square, 0).repeat(per_square, 1).ravel().take(cell_of(keys))
+
+
+@dataclass(frozen=True)
+class Run:
+    """The keys of one block in one file."""
+
+    path: Path
+    first: int
+    count: int
+
+
+def load(runs: Sequence[Run], block_points: int) -> Array:
+    """The sorted keys of some of the runs of a block that has `block_points` in all."""
+    share = MAX_BLOCK_POINTS / block_points
+    parts = []
+    for run in runs:
+        keys = np.fromfile(run.path, "<u8", run.count, offset=8 * run.first)
+        if share < 1:
+            # Choosing by a hash of the point keeps the result independent of their order.
+            keys = keys[keys * np.uint64(0x9E3779B97F4A7C15) < np.uint64(share * 2**64)]
+        parts.append(keys)
+    keys = np.concatenate(parts)
+    keys.sort()
+    return keys

@@ -1,0 +1,118 @@
+"""Where scans overlap, one survey wins. Blending two would put a false step in the road."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+from scipy import ndimage
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.batch.spill import Run, cell_of, load, lookup
+from gis_gradecross.terrain.blocks import BLOCK_CELLS, Block, BlockId
+
+SAME_SURVEY_DAYS = 14
+"""Point clouds this close in date are strips of one survey, and are used together."""
+AGREEMENT_M = 0.02
+"""Surveys that differ by more where they overlap are kept apart by a strip of no data."""
+
+_SQUARES = 64
+_HOLE_SQUARES = 7
+_APART_SQUARES = 7
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of the scan that some points came from."""
+
+    location: str
+    surveyed_on: date | None
+    written: date | None
+    cell_m: float | None
+    roughness_m: float
+
+    @property
+    def day(self) -> int:
+        return (self.surveyed_on or self.written or date.min).toordinal()
+
+
+Holdings = dict[Origin, list[Run]]
+"""Where the keys of one block are."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The part of a block that one survey supplies."""
+
+    origin: Origin
+    keys: Array
+
+
+def surveys_in(block_id: BlockId, holdings: Holdings) -> list[Survey]:
+    """The surveys of a block, best first, each without the ground that a better one covers."""
+    total = sum(run.count for runs in holdings.values() for run in runs)
+    surveys: list[Survey] = []
+    for origins in _by_precedence(list(holdings)):
+        keys = _union([load(holdings[origin], total) for origin in origins])
+        if surveys:
+            keys = _uncovered(Block(block_id, keys), joined(block_id, surveys))
+        if len(keys):
+            surveys.append(Survey(origins[0], keys))
+    return surveys
+
+
+def joined(block_id: BlockId, surveys: Sequence[Survey]) -> Block:
+    """The block that its surveys make up."""
+    if len(surveys) == 1:
+        return Block(block_id, surveys[0].keys)
+    return Block.of(block_id, [survey.keys for survey in surveys])
+
+
+def _by_precedence(origins: list[Origin]) -> Iterator[list[Origin]]:
+    """Newest first. Of one date, point clouds come before rasters, and of those the smoothest,
+    which is the finest terrain model rather than a coarse one or a surface model."""
+    # A raster's date is that of its file, which says little beside a measured one.
+    origins.sort(key=lambda o: (o.cell_m is not None, -o.day, o.location))
+    while origins:
+        newest = origins[0]
+        coeval = [o for o in origins if 0 <= newest.day - o.day <= SAME_SURVEY_DAYS]
+        if newest.cell_m is None:
+            group = [origin for origin in coeval if origin.cell_m is None]
+        else:
+            group = [min(coeval, key=lambda origin: origin.roughness_m)]
+        yield group
+        origins = [origin for origin in origins if origin not in group]
+
+
+def _union(files: list[Array]) -> Array:
+    """Sorted keys, without the copies that buffered tiles hold of each other's points."""
+    keys, *others = (part for part in files if len(part)) if any(map(len, files)) else files
+    for other in others:
+        is_copy = keys.take(np.searchsorted(keys, other), mode="clip") == other if len(keys) else []
+        keys = np.concatenate([keys, np.delete(other, is_copy)])
+        keys.sort()
+    return keys
+
+
+def _uncovered(older: Block, newer: Block) -> Array:
+    old_z, new_z = _lowest(older), _lowest(newer)
+    covered = ndimage.minimum_filter(
+        ndimage.maximum_filter(_occupied(new_z), _HOLE_SQUARES), _HOLE_SQUARES
+    )
+    inside = ndimage.binary_erosion(covered, np.ones((3, 3)))
+    difference = abs(new_z - old_z)[np.isfinite(new_z + old_z)]
+    agree = len(difference) > 0 and np.median(difference) <= AGREEMENT_M
+    if not agree and (inside & _occupied(old_z)).any():
+        inside = ndimage.maximum_filter(covered, _APART_SQUARES)
+    return older.keys[~lookup(inside, older.keys) & lookup(np.isnan(new_z), older.keys)]
+
+
+def _lowest(block: Block) -> Array:
+    z = np.full(BLOCK_CELLS**2, np.nan)
+    np.fmin.at(z, cell_of(block.keys), block.z)
+    return z.reshape(BLOCK_CELLS, BLOCK_CELLS)
+
+
+def _occupied(lowest: Array) -> Array:
+    per_square = BLOCK_CELLS // _SQUARES
+    return np.isfinite(lowest).reshape(_SQUARES, per_square, _SQUARES, per_square).any(axis=(1, 3))

@@ -1,0 +1,85 @@
+"""`gradecross inspect`."""
+
+from typing import Annotated
+
+import typer
+
+from gis_gradecross.cli import options
+from gis_gradecross.cli.app import app
+from gis_gradecross.cli.progress import showing_progress
+from gis_gradecross.cli.summary import print_summary
+
+EXIT_SOME_UNREADABLE = 3
+
+
+@app.command()
+def inspect(
+    scans: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SCAN...",
+            help="LAS, LAZ, COPC, GeoTIFF or VRT files, folders of them, or URLs of rasters.",
+        ),
+    ],
+    out: options.Out,
+    track: options.Track,
+    roads: options.Roads = None,
+    inventory: options.Inventory = None,
+    crs: options.Crs = None,
+    z_unit: options.ZUnit = None,
+    survey_date: options.SurveyDate = None,
+    vehicle: options.Vehicle = None,
+    wheelbase: options.Wheelbase = None,
+    clearance: options.Clearance = None,
+    front_overhang: options.Overhang = None,
+    front_clearance: options.EndClearance = None,
+    rear_overhang: options.Overhang = None,
+    rear_clearance: options.EndClearance = None,
+    gauge: options.Gauge = None,
+    preset: options.Preset = None,
+    model: options.Model = None,
+    config: options.Config = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    keep_cache: Annotated[
+        bool, typer.Option(help="Keep finished work in DIR/.cache, for a quick next run.")
+    ] = True,
+) -> None:
+    """Find the crossings in scans of a railway, and tell which vehicles would hang up."""
+    from gis_gradecross import pipeline
+    from gis_gradecross.settings import load_settings
+
+    settings = load_settings(
+        config,
+        preset=preset,
+        vehicle=vehicle,
+        wheelbase=wheelbase,
+        clearance=clearance,
+        front_overhang=front_overhang,
+        front_clearance=front_clearance,
+        rear_overhang=rear_overhang,
+        rear_clearance=rear_clearance,
+        gauge=gauge,
+    )
+    with showing_progress() as progress:
+        results = pipeline.inspect(
+            scans,
+            out=out,
+            track=track,
+            roads=roads,
+            inventory=inventory,
+            settings=settings,
+            model=model,
+            crs=crs,
+            z_unit=z_unit,
+            survey_date=survey_date,
+            jobs=jobs,
+            scheduler=scheduler,
+            keep_cache=keep_cache,
+            progress=progress,
+        )
+    print_summary(results, out)
+    for message in results.meta["unreadable"]:
+        typer.echo(f"Skipped: {message}", err=True)
+    if results.meta["unreadable"]:
+        raise typer.Exit(EXIT_SOME_UNREADABLE)

@@ -1,0 +1,79 @@
+"""The table that ends a run."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from gis_gradecross.units import INCH_M
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gis_gradecross.store.results import Results
+
+MAX_ROWS = 20
+
+_COLOURS = {"dangerous": "red", "marginal": "yellow", "unknown": None, "clear": "green"}
+_FILES = {
+    "map.html": "the map",
+    "report.html": "the report",
+    "gradecross.gpkg": "every layer, for QGIS",
+}
+
+
+def print_summary(results: "Results", folder: Path) -> None:
+    """Print the worst crossings, how much track was surveyed, and which files to open."""
+    if len(results.crossings):
+        _print_crossings(results.crossings)
+    else:
+        typer.echo("No crossing was found.")
+    track = results["track"]
+    length_km = track.length / 1000
+    surveyed = track["surveyed"].fillna(False).astype(bool)
+    rest = "" if results.meta.get("whole_track", True) else " Track far from the scans is left out."
+    typer.echo(
+        f"\nTrack: {length_km[surveyed].sum():.2f} km surveyed, "
+        f"{length_km[~surveyed].sum():.2f} km not surveyed.{rest}"
+    )
+    for name, what in _FILES.items():
+        if (folder / name).exists():
+            typer.echo(f"Open {folder / name} for {what}.")
+
+
+def _print_crossings(crossings: "pd.DataFrame") -> None:
+    table = crossings.assign(rank=crossings["verdict"].map(list(_COLOURS).index))
+    table = table.sort_values(["rank", "margin_m", "crossing_id"])
+    counts = table["verdict"].value_counts(sort=False)
+    typer.echo(
+        f"{len(table)} crossing{'s' * (len(table) > 1)}, judged for the {table['vehicle'].iloc[0]} "
+        f"vehicle: {', '.join(f'{count} {verdict}' for verdict, count in counts.items())}.\n"
+    )
+    shown = table.head(MAX_ROWS).astype(object).where(table.notna(), None)
+    rows = [("Crossing", "Verdict", "Needs clearance", "Surveyed", "Remarks")]
+    rows += [
+        (row.crossing_id, row.verdict, _needed(row), row.survey_date or "-", _remarks(row))
+        for row in shown.itertuples()
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = [text.ljust(width) for text, width in zip(row, widths, strict=True)]
+        cells[1] = typer.style(cells[1], fg=_COLOURS.get(row[1]))
+        typer.echo("  ".join(cells).rstrip())
+    if len(table) > MAX_ROWS:
+        typer.echo(f"... and {len(table) - MAX_ROWS} more in crossings.csv.")
+
+
+def _needed(row: Any) -> str:
+    if row.needed_clearance_m is None:
+        return "-"
+    error = "" if row.uncertainty_m is None else f" +/- {row.uncertainty_m:.2f}"
+    return f"{row.needed_clearance_m:.2f}{error} m ({row.needed_clearance_m / INCH_M:.1f} in)"
+
+
+def _remarks(row: Any) -> str:
+    if row.verdict == "unknown":
+        return row.reason or ""
+    grounded = [name.strip() for name in (row.vehicles_grounded or "").split(",") if name]
+    more = f" and {len(grounded) - 2} more" if len(grounded) > 2 else ""
+    return f"Would ground: {', '.join(grounded[:2])}{more}" if grounded else ""

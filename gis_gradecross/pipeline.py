@@ -1,0 +1,155 @@
+"""`inspect`: scans in, crossings out."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, replace
+from datetime import date
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+from pyproj import CRS
+
+from gis_gradecross.batch.cache import claimed
+from gis_gradecross.batch.job import Job
+from gis_gradecross.batch.plan import make_plan
+from gis_gradecross.batch.workers import Workers
+from gis_gradecross.detect.model import load_detector
+from gis_gradecross.errors import InputError
+from gis_gradecross.publish import publish_survey
+from gis_gradecross.read.crs import Overrides
+from gis_gradecross.settings import Settings
+from gis_gradecross.store.geopackage import GEOPACKAGE, read_results
+from gis_gradecross.store.results import Results
+from gis_gradecross.store.tabulate import tabulate
+
+File = str | Path
+Progress = Callable[[str, float], None]
+
+_STAGES = {
+    "planning": (0.0, 0.03),
+    "reading scans": (0.03, 0.55),
+    "gridding heights": (0.55, 0.7),
+    "judging crossings": (0.7, 0.9),
+    "writing results": (0.9, 1.0),
+}
+
+
+def inspect(
+    scans: File | Iterable[File],
+    *,
+    out: File,
+    track: File,
+    roads: File | None = None,
+    inventory: File | None = None,
+    settings: Settings | None = None,
+    model: File | None = None,
+    crs: str | CRS | None = None,
+    z_unit: str | None = None,
+    survey_date: str | date | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    keep_cache: bool = True,
+    progress: Progress | None = None,
+) -> Results:
+    """Find the crossings along a track, judge them, and write the results to a folder.
+
+    Parameters
+    ----------
+    scans
+        LAS, LAZ, COPC, GeoTIFF or VRT files, folders of them, or URLs of rasters.
+    out
+        The output folder. Work that an earlier run finished there is not done again.
+    track, roads
+        Centrelines in any vector format. The track may be a trajectory, as CSV or SBET.
+    inventory
+        A crossing database to check against what is found.
+    settings, model
+        From `load_settings`, and a detector from `train`.
+    crs, z_unit
+        For scans that do not say, or say wrong. `z_unit` is `m`, `ft` or `us-ft`.
+    survey_date
+        YYYY-MM-DD, in place of the date from GPS time.
+    jobs, scheduler
+        The number of local workers (default: every core), or the address of a Dask cluster.
+    keep_cache
+        Keep finished work in `out/.cache` for the next run.
+    progress
+        Called with the name of the stage and the share of the whole run that is done.
+
+    Returns
+    -------
+    Results
+        `meta["unreadable"]` has a message for each input that had to be skipped.
+
+    Raises
+    ------
+    InputError, OutputError
+        Earlier results in `out` are then as they were.
+    """
+    out, settings, day = Path(out), settings or Settings(), _iso_date(survey_date)
+    stage = partial(_stage, progress)
+    stage("planning")
+    detector = load_detector(Path(model) if model else None)
+    database = None
+    given = [scans] if isinstance(scans, str | PathLike) else list(scans)
+    plan = make_plan(given, track, roads, Overrides.parse(crs, z_unit))
+    _earlier(out)  # A GeoPackage that cannot be carried on is better found now.
+
+    with Workers(jobs, scheduler) as workers, claimed(out) as cache:
+        job = Job(plan, settings, cache, workers)
+        job.decode(stage("reading scans"))
+        job.grid(stage("gridding heights"))
+        findings = job.judge(detector, stage("judging crossings"))
+        workers.close()
+
+        finished = stage("writing results")
+        results, crossings = tabulate(
+            findings,
+            plan.crs,
+            settings,
+            earlier=_earlier(out),
+            survey_date_at=lambda x, y: day or job.survey_date_at(x, y),
+        )
+        files = {"track": track, "roads": roads, "inventory": inventory, "model": model}
+        meta = {
+            "settings": asdict(settings),
+            "inputs": {"scans": plan.inputs} | {k: str(v) for k, v in files.items() if v},
+            "unreadable": list(job.problems.values()),
+            "whole_track": plan.whole_track,
+        }
+        places = {name: (found.x, found.y) for name, found in crossings.items()}
+        results = publish_survey(
+            out,
+            replace(results, meta={**results.meta, **meta}),
+            database,
+            write_rasters=partial(job.write_rasters, places=places),
+            scratch=cache,
+        )
+        job.tidy(keep=keep_cache)
+    finished(1.0)
+    return results
+
+
+def _stage(progress: Progress | None, name: str) -> Callable[[float], None]:
+    """Announce a stage, and return the function that reports the share of it that is done."""
+    start, end = _STAGES[name]
+
+    def advance(done: float) -> None:
+        if progress:
+            progress(name, start + done * (end - start))
+
+    advance(0.0)
+    return advance
+
+
+def _earlier(out: Path) -> Results | None:
+    return read_results(out) if (out / GEOPACKAGE).exists() else None
+
+
+def _iso_date(day: str | date | None) -> str | None:
+    try:
+        return (
+            date.fromisoformat(str(day).strip()[:10].replace("/", "-")).isoformat() if day else None
+        )
+    except ValueError as error:
+        raise InputError(f"--survey-date {day}: give the date as YYYY-MM-DD.") from error

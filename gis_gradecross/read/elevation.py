@@ -1,0 +1,192 @@
+"""Elevation rasters, on disk or behind a URL, read in windows as points at the cell centres."""
+
+import math
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from urllib.request import Request, urlopen
+from uuid import uuid4
+
+import numpy as np
+import rasterio
+import shapely
+from pyproj import CRS, Geod
+from rasterio import Affine
+from rasterio.enums import Resampling
+from rasterio.windows import Window
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.errors import InputError
+from gis_gradecross.read.crs import WGS84, Overrides, convert
+from gis_gradecross.read.scan import Piece, Scan, check_height_step, file_stamp, reading
+from gis_gradecross.terrain.blocks import BLOCK_M, blocks_under
+from gis_gradecross.terrain.points import Kind, Points
+from gis_gradecross.units import FOOT_M, US_FOOT_M
+
+FINEST_CELL_M = 0.25
+COARSEST_CELL_M = 100.0
+VERDICT_CELL_M = 1.01
+"""Coarser cells never give `clear`, so the rounding of their heights does no harm."""
+WINDOW_CELLS = 128
+PIECE_WINDOWS = 16
+"""Along each side of a piece."""
+
+_GDAL_OPTIONS = {
+    "GDAL_CACHEMAX": 128 * 2**20,
+    "GTIFF_REPORT_COMPD_CS": True,
+    "GDAL_HTTP_CONNECTTIMEOUT": 20,
+    "GDAL_HTTP_TIMEOUT": 120,
+    "GDAL_HTTP_MAX_RETRY": 3,
+    "GDAL_HTTP_RETRY_DELAY": 1,
+}
+_METRES_PER_BAND_UNIT = {
+    r"us.*f(oo|ee)?t|f(oo|ee)?t.*us.*": US_FOOT_M,
+    r"(int.*)?f(oo|ee)?t.*": FOOT_M,
+    r"m|met(re|er)s?": 1.0,
+    r"cm|centimet(re|er)s?": 0.01,
+    r"mm|millimet(re|er)s?": 0.001,
+}
+
+
+@dataclass(frozen=True)
+class Elevation(Scan):
+    """A GeoTIFF or VRT. A piece is a list of windows, by column and row."""
+
+    transform: Affine
+    shape: tuple[int, int]
+    merged: int
+    """Cells along each side that are averaged into one, in a needlessly fine raster."""
+
+    def pieces(self, areas: Array) -> list[Piece]:
+        side = WINDOW_CELLS * self.merged
+        # Scaled so that each window is a block.
+        to_blocks = Affine.scale(BLOCK_M / side) * ~self.transform
+        scaled = shapely.transform(areas, lambda xy: np.column_stack(to_blocks * tuple(xy.T)))
+        rows, columns = (math.ceil(length / side) for length in self.shape)
+        groups: dict[tuple[int, int], list[tuple[int, int]]] = {}
+        for column, row in sorted({window for area in scaled for window in blocks_under(area)}):
+            if 0 <= column < columns and 0 <= row < rows:
+                group = column // PIECE_WINDOWS, row // PIECE_WINDOWS
+                groups.setdefault(group, []).append((column, row))
+        return [Piece(len(group) * WINDOW_CELLS**2, tuple(group)) for group in groups.values()]
+
+    def _read(self, piece: Piece) -> Iterator[Points]:
+        side = WINDOW_CELLS * self.merged
+        whole = Window(0, 0, self.shape[1], self.shape[0])
+        levels: set[float] = set()
+        with _opened(self.location) as raster:
+            scale, offset = raster.scales[0], raster.offsets[0]
+            for column, row in sorted(piece.parts, key=lambda window: window[::-1]):
+                window = Window(column * side, row * side, side, side).intersection(whole)
+                shape = tuple(math.ceil(n / self.merged) for n in (window.height, window.width))
+                values = raster.read(
+                    1, window=window, out_shape=shape, masked=True, resampling=Resampling.average
+                )
+                down, across = np.nonzero(~np.ma.getmaskarray(values) & np.isfinite(values.data))
+                x, y = self.transform * (
+                    window.col_off + (across + 0.5) * window.width / shape[1],
+                    window.row_off + (down + 0.5) * window.height / shape[0],
+                )
+                z = values.data[down, across].astype(float) * scale + offset
+                if len(levels) < 10_000:
+                    levels.update(np.unique(z).tolist())
+                nothing = np.zeros(len(z), np.uint8)
+                yield Points(x, y, z, nothing, nothing + np.uint8(Kind.UNKNOWN), nothing)
+        if self.cell_m and self.cell_m <= VERDICT_CELL_M:
+            check_height_step(self.name, _rounding(levels) * self.frame.z_unit_m)
+
+
+def _rounding(levels: set[float]) -> float:
+    """The step to which heights were rounded, whatever the type that stores them."""
+    steps = np.diff(sorted(levels))
+    whole = all(level.is_integer() for level in levels)
+    return float(steps.min()) if len(steps) >= (1 if whole else 8) else 0.0
+
+
+def is_url(location: str) -> bool:
+    """Whether a scan is to be fetched over HTTP."""
+    return location.lower().startswith(("http://", "https://"))
+
+
+@contextmanager
+def _opened(location: str) -> Iterator[rasterio.DatasetReader]:
+    remote = {
+        "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
+        "CPL_VSIL_CURL_NON_CACHED": f"/vsicurl/{location}",
+    }
+    with rasterio.Env(**_GDAL_OPTIONS, **(remote if is_url(location) else {})):
+        with warnings.catch_warnings(action="ignore"):
+            raster = rasterio.open(f"/vsicurl/{location}" if is_url(location) else location)
+        with raster:
+            yield raster
+
+
+def open_elevation(name: str, overrides: Overrides) -> Elevation:
+    """Read the header of an elevation raster."""
+    location = name if is_url(name) else str(Path(name).resolve())
+    with reading(name), _opened(location) as raster:
+        if raster.count > 2 or raster.transform.is_identity:
+            raise InputError(
+                f"{name}: a picture, not a georeferenced elevation raster with one band of "
+                "heights. Give a terrain model, or leave this file out."
+            )
+        crs = CRS(raster.crs.to_wkt(version="WKT2_2019")) if raster.crs else None
+        frame = overrides.frame(name, crs, _band_unit_m(raster.units[0] or ""))
+        transform, (rows, columns) = raster.transform, raster.shape
+        written = _written(raster.tags().get("TIFFTAG_DATETIME", ""))
+        stamp = _url_stamp(location) if is_url(location) else _files_stamp(raster.files)
+    x, y = transform * (np.array([0, columns, 0, columns]), np.array([0, 0, rows, rows]))
+    cell_m = _cell_m(transform * Affine.translation(columns / 2, rows / 2), frame.crs)
+    if not 0.001 <= cell_m <= COARSEST_CELL_M:
+        raise InputError(
+            f"{name}: its cells measure {cell_m:.3g} m, outside the limits of 1 mm to "
+            f"{COARSEST_CELL_M:.0f} m. Check --crs, or use a finer terrain model."
+        )
+    merged = max(1, int(FINEST_CELL_M / cell_m))
+    bounds = float(x.min()), float(y.min()), float(x.max()), float(y.max())
+    return Elevation(
+        name,
+        location,
+        stamp,
+        frame,
+        bounds,
+        written,
+        cell_m * merged,
+        transform,
+        (rows, columns),
+        merged,
+    )
+
+
+def _cell_m(at_centre: Affine, crs: str) -> float:
+    """The longer side of a cell on the ground, to a centimetre where a grid's scale blurs it."""
+    corners = at_centre * (np.array([1, 0, 0]), np.array([0, 0, 1]))
+    true_m = max(Geod(ellps="WGS84").line_lengths(*convert(crs, WGS84, *corners)))
+    return float(f"{true_m:.2g}")
+
+
+def _band_unit_m(unit: str) -> float | None:
+    known = _METRES_PER_BAND_UNIT.items()
+    return next((metres for name, metres in known if re.fullmatch(name, unit.lower())), None)
+
+
+def _written(tag: str) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(tag[:10].replace(":", "-"))
+    return None
+
+
+def _files_stamp(files: list[str]) -> str:
+    """A VRT changes with its members. One that cannot be checked counts as changed."""
+    return " ".join(file_stamp(file) if Path(file).is_file() else uuid4().hex for file in files)
+
+
+def _url_stamp(url: str) -> str:
+    with suppress(OSError), urlopen(Request(url, method="HEAD"), timeout=20) as response:
+        if version := response.headers["ETag"] or response.headers["Last-Modified"]:
+            return f"{version} {response.headers['Content-Length']}"
+    return uuid4().hex

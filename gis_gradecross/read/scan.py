@@ -1,0 +1,112 @@
+"""What every kind of scan offers: an extent, pieces that can be read apart, and their points."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.errors import GradecrossError, InputError
+from gis_gradecross.read.crs import Frame, convert, pure_scale, unit_m
+from gis_gradecross.terrain.points import Points
+
+MAX_EXTENT_M = 10_000_000
+MAX_HEIGHT_STEP_M = 0.051
+"""Heights rounded more coarsely than this could hide a hump."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A share of a scan, small enough to hold in memory."""
+
+    points: int
+    parts: tuple[Any, ...]
+    """Where the points lie in the file, in the terms of its format."""
+
+
+@dataclass(frozen=True)
+class Scan(ABC):
+    """A point cloud or an elevation raster, as its header describes it."""
+
+    name: str
+    """As the user gave it, for messages."""
+    location: str
+    """An absolute path or a URL."""
+    stamp: str
+    """Differs whenever the content may have changed."""
+    frame: Frame
+    bounds: tuple[float, float, float, float]
+    """West, south, east and north, in the scan's own CRS."""
+    written: date | None
+    """When the file was made: no survey date, but a hint of which survey is newer."""
+    cell_m: float | None
+    """The cell size of a raster; None for a point cloud."""
+
+    def __post_init__(self) -> None:
+        west, south, east, north = (bound * unit_m(self.frame.crs) for bound in self.bounds)
+        if not (0 <= east - west < MAX_EXTENT_M and 0 <= north - south < MAX_EXTENT_M):
+            raise InputError(
+                f"{self.name}: the header claims impossible bounds {self.bounds} (the limit is "
+                f"{MAX_EXTENT_M // 1000:,} km across). Check --crs, or export the file again."
+            )
+
+    @abstractmethod
+    def pieces(self, areas: Array) -> list[Piece]:
+        """The pieces that may hold points in these polygons, given in the scan's own CRS."""
+
+    @abstractmethod
+    def _read(self, piece: Piece) -> Iterator[Points]:
+        """The usable points of a piece, a few at a time, in the scan's own CRS and units."""
+
+    def surveyed_on(self, piece: Piece) -> date | None:
+        """The day on which a piece was measured, if the file says."""
+        return None
+
+    def points(self, piece: Piece, crs: str) -> Iterator[Points]:
+        """The usable points of a piece, a few at a time, in metres in `crs`."""
+        scale = pure_scale(self.frame.crs, crs, *self.bounds[2:])
+        with reading(self.name):
+            for points in self._read(piece):
+                if self.frame.z_unit_m != 1:
+                    points = replace(points, z=points.z * self.frame.z_unit_m)
+                if scale is None:
+                    x, y = convert(self.frame.crs, crs, points.x, points.y)
+                    points = replace(points, x=x, y=y).take(np.isfinite(x + y))
+                elif scale != 1:
+                    points = replace(points, x=points.x * scale, y=points.y * scale)
+                yield points
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turn whatever a decoder raises into an error that names the file."""
+    try:
+        yield
+    except (GradecrossError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:  # A panic in the LAZ decoder is no `Exception`.
+        cause = str(error.__cause__ or error).rstrip(".")
+        raise InputError(
+            f"{name}: cannot be read; it may be damaged or cut short ({cause}). "
+            "Copy or export it again."
+        ) from error
+
+
+def check_height_step(name: str, step_m: float) -> None:
+    """Refuse heights that are rounded too coarsely to show a hump."""
+    if step_m > MAX_HEIGHT_STEP_M:
+        raise InputError(
+            f"{name}: heights are rounded to steps of {step_m:.2g} m, too coarse to measure a "
+            "hump. Use data with heights to 5 cm or finer."
+        )
+
+
+def file_stamp(path: str | Path) -> str:
+    """Changes with every write, even one that restores the size and the modification time."""
+    status = Path(path).stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -1,0 +1,172 @@
+"""Rail and road centrelines from any vector file, and a vehicle's trajectory."""
+
+import re
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj import CRS
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.errors import InputError
+from gis_gradecross.read.crs import WGS84, is_map_crs
+from gis_gradecross.read.tables import SPREADSHEET_SUFFIXES, column_key, read_table, to_numbers
+
+TABLE_SUFFIXES = {".csv", ".txt", ".tsv", *SPREADSHEET_SUFFIXES}
+SBET_SUFFIXES = {".out", ".sbet"}
+
+_SBET_FIELDS = 17
+_PROJECTED_COLUMNS = r"(x|east|easting)(m|ft|usft)?", r"(y|north|northing)(m|ft|usft)?"
+_DEGREE_COLUMNS = r"(lon|lng|long|longitude)(deg)?", r"(lat|latitude)(deg)?"
+_TIME_COLUMN = r"(gps)?(t|time|timestamp)(s|sec)?"
+_WKT_COLUMN = r"wkt|geom|geometry|thegeom"
+
+
+@dataclass(frozen=True)
+class Theme:
+    """How to tell one kind of line from the others in a file, as OpenStreetMap tags them."""
+
+    tag: str
+    layer_names: str
+    other_values: str
+
+
+RAILS = Theme(
+    "railway",
+    r"rail|track",
+    r"abandoned|razed|dismantled|proposed|platform.*|station|subway|monorail|miniature",
+)
+ROADS = Theme(
+    "highway",
+    r"road|street|highway",
+    r"footway|path|steps|cycleway|bridleway|pedestrian|platform|corridor|proposed",
+)
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The line strings of a file."""
+
+    name: str
+    lines: Array
+    crs: str | None
+    """None when the coordinates are to be read in the CRS of the scans."""
+    driven: bool = False
+    """There is one line, and its vertices are a vehicle's positions in order of time."""
+
+
+def read_lines(path: str | Path, theme: Theme = RAILS) -> Lines:
+    """Read centrelines or a trajectory."""
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"{path}: no such file. Check the path.")
+    if path.suffix.lower() in SBET_SUFFIXES:
+        return _read_sbet(path)
+    return _read_table(path) if path.suffix.lower() in TABLE_SUFFIXES else _read_vector(path, theme)
+
+
+def _read_vector(path: Path, theme: Theme) -> Lines:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            frame = pyogrio.read_dataframe(
+                path,
+                layer=_choose_layer(path, theme),
+                columns=[theme.tag, "other_tags"],
+                force_2d=True,
+                on_invalid="ignore",
+            )
+    except (DataSourceError, DataLayerError) as error:
+        raise InputError(
+            f"{path}: not a vector file that can be read. Give lines as GeoJSON, a GeoPackage or "
+            "a shapefile, or a trajectory as CSV with the columns time,x,y,z."
+        ) from error
+    tags = frame.get(theme.tag)
+    if tags is None and "other_tags" in frame:
+        tags = frame["other_tags"].astype("string").str.extract(f'"{theme.tag}"=>"([^"]*)"')[0]
+    if tags is not None and tags.astype("string").str.fullmatch(_OSM_VALUES, na=False).any():
+        frame = frame[~tags.astype("string").str.fullmatch(theme.other_values, na=True)]
+    stated = frame.crs is not None and is_map_crs(frame.crs)
+    return _lines(path, frame.geometry.to_numpy(), frame.crs.to_wkt() if stated else None)
+
+
+_OSM_VALUES = r"(light_)?rail|narrow_gauge|tram|primary|secondary|tertiary|residential|service"
+
+
+def _choose_layer(path: Path, theme: Theme) -> str:
+    kinds = dict(pyogrio.list_layers(path).tolist())
+    if {"lines", "multilinestrings", "other_relations"} <= kinds.keys():  # OpenStreetMap
+        return "lines"
+    names = [name for name, kind in kinds.items() if re.search("Line|Curve", kind or "")]
+    names = names or [name for name, kind in kinds.items() if kind]
+    fitting = [name for name in names if re.search(theme.layer_names, name, re.IGNORECASE)]
+    for choice in (names, fitting):
+        if len(choice) == 1:
+            return str(choice[0])
+    raise InputError(
+        f"{path}: cannot tell which layer holds the {theme.tag} lines (there are: "
+        f"{', '.join(names) or 'none'}). Export that layer to a file of its own."
+    )
+
+
+def _lines(path: Path, geometries: Array, crs: str | None, *, driven: bool = False) -> Lines:
+    parts = shapely.get_parts(shapely.get_parts(geometries))
+    lines = parts[shapely.get_type_id(parts) == shapely.GeometryType.LINESTRING]
+    lines = lines[shapely.length(lines) > 0]
+    if not len(lines):
+        raise InputError(f"{path}: holds no lines. Give centrelines, not points or polygons.")
+    # GeoJSON in projected coordinates is common, and is reported as degrees.
+    if crs and CRS(crs).is_geographic and abs(shapely.total_bounds(lines)).max() > 360:
+        crs = None
+    return Lines(str(path), lines, crs, driven)
+
+
+def _column(names: list[str], pattern: str) -> str | None:
+    return next((name for name in names if re.fullmatch(pattern, column_key(name))), None)
+
+
+def _position_columns(names: list[str]) -> tuple[list[str], str | None] | None:
+    for patterns, crs in (_PROJECTED_COLUMNS, None), (_DEGREE_COLUMNS, WGS84):
+        found = [name for pattern in patterns if (name := _column(names, pattern))]
+        if len(found) == 2:
+            return found, crs
+    return None
+
+
+def _read_table(path: Path) -> Lines:
+    table = read_table(
+        path,
+        lambda names: bool(_position_columns(names) or _column(names, _WKT_COLUMN)),
+        expected="the columns of a trajectory: time,x,y,z",
+    )
+    names = list(table.columns)
+    if (found := _position_columns(names)) is None:
+        lines = shapely.from_wkt(table[_column(names, _WKT_COLUMN)].to_numpy(), "ignore")
+        return _lines(path, shapely.force_2d(lines), WGS84)
+    columns, crs = found
+    positions = pd.DataFrame({name: to_numbers(table[name]) for name in columns}).dropna()
+    time = _column(names, _TIME_COLUMN)
+    if time and (seconds := to_numbers(table[time])[positions.index]).notna().all():
+        positions = positions.loc[seconds.sort_values(kind="stable").index]
+    return _trajectory(path, positions.to_numpy(), crs, driven=time is not None)
+
+
+def _read_sbet(path: Path) -> Lines:
+    records = path.stat().st_size // (8 * _SBET_FIELDS)
+    radians = np.empty((0, 2))
+    if records:
+        radians = np.memmap(path, "<f8", "r", shape=(records, _SBET_FIELDS))[:, [2, 1]]
+    if not np.all(abs(radians) <= [2 * np.pi, np.pi / 2]):
+        raise InputError(f"{path}: not an SBET file. Export the trajectory as CSV: time,x,y,z.")
+    return _trajectory(path, np.degrees(radians), WGS84, driven=True)
+
+
+def _trajectory(path: Path, positions: Array, crs: str | None, *, driven: bool) -> Lines:
+    positions = positions[positions.any(axis=1)]  # A receiver without a fix logs zeros.
+    if len(positions) < 2 or not np.ptp(positions, axis=0).any():
+        raise InputError(f"{path}: holds fewer than two positions. Give the whole trajectory.")
+    return _lines(path, np.array([shapely.linestrings(positions)]), crs, driven=driven)

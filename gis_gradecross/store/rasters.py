@@ -1,0 +1,104 @@
+"""The rasters of the output folder: Cloud Optimized GeoTIFFs, and the VRT over the corridor."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+
+import numpy as np
+import rasterio
+from rasterio.transform import from_origin
+
+from gis_gradecross.terrain.raster import Raster
+
+HEIGHT = "height"
+CONTACT = "contact"
+CORRIDOR = "corridor"
+NODATA = -9999.0
+
+_RASTER_SUFFIXES = (".tif", ".vrt")
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A square GeoTIFF of the corridor."""
+
+    path: Path
+    west: int
+    north: int
+    side_m: int
+
+
+def write_cog(path: Path, raster: Raster, crs: str) -> None:
+    """Write a raster of metres."""
+    rows, columns = raster.values.shape
+    # Through memory, because GDAL reports a full disk only on stderr.
+    with rasterio.MemoryFile() as memory:
+        with memory.open(
+            driver="COG",
+            width=columns,
+            height=rows,
+            count=1,
+            dtype="float32",
+            crs=crs,
+            transform=from_origin(raster.west, raster.north, raster.cell_m, raster.cell_m),
+            nodata=NODATA,
+            compress="deflate",
+            level=1,
+            predictor="yes",
+            blocksize=256,
+            overview_resampling="average",
+        ) as file:
+            file.write(np.nan_to_num(raster.values, nan=NODATA), 1)
+            file.units = ("metre",)
+        path.write_bytes(memory.read())
+
+
+def add_crossing_rasters(folder: Path, rasters: Mapping[str, Path]) -> None:
+    """Copy in each crossing's rasters, from the folder in which they were made, by its id."""
+    for crossing_id, made_in in rasters.items():
+        for kind in HEIGHT, CONTACT:
+            if (source := made_in / f"{kind}.tif").exists():
+                (folder / kind).mkdir(exist_ok=True)
+                shutil.copyfile(source, folder / kind / f"{crossing_id}.tif")
+
+
+def add_corridor(folder: Path, tiles: Sequence[Tile], cell_m: float, crs: str) -> None:
+    """Copy in the tiles of the corridor, and write the VRT that joins them."""
+    (folder / HEIGHT / CORRIDOR).mkdir(parents=True, exist_ok=True)
+    west, north = min(tile.west for tile in tiles), max(tile.north for tile in tiles)
+    east = max(tile.west + tile.side_m for tile in tiles)
+    south = min(tile.north - tile.side_m for tile in tiles)
+
+    def cells(length_m: float) -> str:
+        return str(round(length_m / cell_m))
+
+    vrt = Element("VRTDataset", rasterXSize=cells(east - west), rasterYSize=cells(north - south))
+    SubElement(vrt, "SRS").text = crs
+    SubElement(vrt, "GeoTransform").text = f"{west}, {cell_m}, 0, {north}, 0, {-cell_m}"
+    band = SubElement(vrt, "VRTRasterBand", dataType="Float32", band="1")
+    SubElement(band, "NoDataValue").text = str(NODATA)
+    SubElement(band, "UnitType").text = "metre"
+    for tile in tiles:
+        name = f"{CORRIDOR}/{tile.west}_{tile.north}.tif"
+        shutil.copyfile(tile.path, folder / HEIGHT / name)
+        side = cells(tile.side_m)
+        source = SubElement(band, "SimpleSource")
+        SubElement(source, "SourceFilename", relativeToVRT="1").text = name
+        SubElement(source, "SourceBand").text = "1"
+        SubElement(source, "SrcRect", xOff="0", yOff="0", xSize=side, ySize=side)
+        across, down = cells(tile.west - west), cells(north - tile.north)
+        SubElement(source, "DstRect", xOff=across, yOff=down, xSize=side, ySize=side)
+    indent(vrt)
+    ElementTree(vrt).write(folder / HEIGHT / f"{CORRIDOR}.vrt", encoding="utf-8")
+
+
+def rasters_in(folder: Path) -> set[Path]:
+    """The rasters of an output folder, as paths within it."""
+    return {
+        path.relative_to(folder)
+        for place in (HEIGHT, f"{HEIGHT}/{CORRIDOR}", CONTACT)
+        for path in (folder / place).glob("*")
+        if path.suffix in _RASTER_SUFFIXES
+    }
