@@ -1,0 +1,27 @@
+"""`gradecross report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gis_gradecross.cli.app import app
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The output folder of inspect.")],
+    pdf: Annotated[bool, typer.Option("--pdf", help="Also write report.pdf.")] = False,
+    units: Annotated[
+        str | None,
+        typer.Option(
+            metavar="metric|imperial",
+            help="Default: feet and inches in the United States, metres elsewhere.",
+        ),
+    ] = None,
+) -> None:
+    """Rebuild the web map and the report from the results, reviews included."""
+    from gis_gradecross import reporting
+
+    for page in reporting.report(folder, pdf=pdf, units=units):
+        typer.echo(page)

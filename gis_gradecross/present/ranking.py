@@ -1,0 +1,113 @@
+"""The results as the pages see them: crossings in rank order, each with its rows of every layer."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+import shapely
+from pyproj import Transformer
+
+from gis_gradecross.store.results import Results
+
+Row = dict[str, Any]  # a null is None
+
+VERDICTS = ("dangerous", "marginal", "unknown", "clear")  # gravest first
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """A crossing's own `row`, and a way to its rows in other layers."""
+
+    rank: int
+    row: Row
+    survey: "Survey"
+
+    @property
+    def id(self) -> str:
+        return str(self.row["crossing_id"])
+
+    @property
+    def name(self) -> str:
+        return str(self.row["road_name"] or f"Crossing {self.id}")
+
+    @property
+    def verdict(self) -> str:
+        return self.row["verdict"] if self.row["verdict"] in VERDICTS else "unknown"
+
+    @cached_property
+    def latitude_longitude(self) -> tuple[float, float]:
+        point = self.row["geometry"]
+        return self.survey.to_wgs84.transform(point.x, point.y)[::-1]
+
+    def rows(self, layer: str) -> list[Row]:
+        """The rows of a layer that belong to this crossing."""
+        return self.survey.by_crossing(layer).get(self.id, [])
+
+    def deciding_clearance(self) -> Row | None:
+        """The part of the deciding vehicle with the least margin."""
+        own = (row for row in self.rows("clearances") if row["vehicle"] == self.row["vehicle"])
+        measured = (row for row in own if row["margin_m"] is not None)
+        return min(measured, key=lambda row: row["margin_m"], default=None)
+
+
+class Survey:
+    """Results without the crossings that a reviewer rejected, indexed for the pages."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.to_wgs84 = Transformer.from_crs(results.crs, 4326, always_xy=True)
+        self.vehicles = {row["name"]: row for row in records(results["vehicles"])}
+        self._by_crossing: dict[str, dict[str, list[Row]]] = {}
+        rows = records(results.crossings)
+        self.rejected = {row["crossing_id"] for row in rows if row["review"] == "rejected"}
+        kept = sorted((row for row in rows if row["review"] != "rejected"), key=_urgency)
+        self.crossings = [Crossing(rank, row, self) for rank, row in enumerate(kept, 1)]
+
+    def layer(self, name: str) -> pd.DataFrame:
+        """A layer, less the rows that exist only because of a rejected crossing."""
+        frame = self.results[name]
+        if "crossing_id" not in frame or name == "inventory":
+            return frame
+        return frame[~frame["crossing_id"].isin(self.rejected)]
+
+    def by_crossing(self, name: str) -> dict[str, list[Row]]:
+        if name not in self._by_crossing:
+            groups = self._by_crossing[name] = defaultdict(list)
+            for row in records(self.layer(name)):
+                groups[row["crossing_id"]].append(row)
+        return self._by_crossing[name]
+
+    def vehicle_title(self, name: str | None) -> str:
+        return self.vehicles.get(name, {}).get("title") or name or "Vehicle"
+
+    def track(self, *, surveyed: bool) -> pd.DataFrame:
+        track = self.results["track"]
+        return track[track["surveyed"].fillna(False) == surveyed]
+
+    @cached_property
+    def track_index(self) -> shapely.STRtree:
+        return shapely.STRtree(self.results["track"].geometry.to_numpy())
+
+    @cached_property
+    def bounds(self) -> tuple[float, float, float, float] | None:
+        """West, south, east and north of what was surveyed, or else of the track, in degrees."""
+        seen = [*self.track(surveyed=True).geometry, *(c.row["geometry"] for c in self.crossings)]
+        if shapes := seen or list(self.results["track"].geometry):
+            return self.to_wgs84.transform_bounds(*shapely.total_bounds(shapes))
+        return None
+
+
+def records(frame: pd.DataFrame) -> list[Row]:
+    """A table's rows, with None for every kind of null."""
+    columns = [frame[name].astype(object).where(frame[name].notna(), None) for name in frame]
+    names = list(frame.columns)
+    return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
+
+
+def _urgency(row: Row) -> tuple[Any, ...]:
+    """Priority first. Where it is equal or missing: the graver verdict, then the less margin."""
+    gravity = VERDICTS.index(row["verdict"] if row["verdict"] in VERDICTS else "unknown")
+    priority = float("inf") if row["priority"] is None else row["priority"]
+    return -priority, gravity, row["margin_m"] or 0.0, str(row["crossing_id"])

@@ -1,0 +1,161 @@
+"""Small pictures of the rasters: shaded relief, and the colours of the contact style."""
+
+import base64
+import io
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import shapely
+from PIL import Image
+from rasterio.enums import Resampling
+from rasterio.errors import RasterioError
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+from scipy.ndimage import uniform_filter
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.errors import GradecrossWarning
+from gis_gradecross.store.styles import raster_bands
+
+CROSSING_CELL_M = 0.5
+CORRIDOR_CELL_M = 1.0  # the finest; a longer corridor is drawn coarser
+CORRIDOR_REACH_M = 60.0
+CORRIDOR_PIXELS = 12e6  # about 4 MB of page
+TILE_PIXELS = 256
+FLAT_GREY = 218  # light, so that lines and markers stand out
+RELIEF_CONTRAST = 230  # grey levels per unit of slope towards the light
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image whose rows run south and whose columns run east, in the CRS of the results."""
+
+    west: float
+    south: float
+    east: float
+    north: float
+    webp: bytes
+
+    @property
+    def uri(self) -> str:
+        return "data:image/webp;base64," + base64.b64encode(self.webp).decode()
+
+    def at_most(self, side_px: int) -> "Picture":
+        """The same view in no more than `side_px` pixels each way."""
+        image = Image.open(io.BytesIO(self.webp))
+        if max(image.size) <= side_px:
+            return self
+        image.thumbnail((side_px, side_px))
+        return replace(self, webp=_webp(image))
+
+
+def crossing_relief(path: Path) -> Picture | None:
+    """The shaded relief of one crossing's height raster."""
+    with _opened(path) as raster:
+        if raster:
+            step = max(1, round(CROSSING_CELL_M / raster.res[0]))
+            return _relief(raster, Window(0, 0, raster.width, raster.height), step)
+    return None
+
+
+def corridor_relief(path: Path, track: Array) -> list[Picture]:
+    """Shaded tiles along `track`, an array of lines. Together they keep to a fixed size."""
+    with _opened(path) as raster:
+        if raster and len(track):
+            area_m2 = shapely.length(track).sum() * 2 * CORRIDOR_REACH_M
+            cell_m = max(CORRIDOR_CELL_M, math.sqrt(area_m2 / CORRIDOR_PIXELS))
+            step = max(1, round(cell_m / raster.res[0]))
+            tiles = (_relief(raster, window, step) for window in _windows(raster, track, step))
+            return [tile for tile in tiles if tile]
+    return []
+
+
+def contact_picture(path: Path) -> Picture | None:
+    """A contact raster in the colours of its style."""
+    with _opened(path) as raster:
+        if raster:
+            bands = raster_bands("contact")
+            contact_m = raster.read(1, masked=True).filled(np.nan)
+            # NaN sorts after infinity, and so takes the transparent last colour.
+            classes = np.searchsorted([band.upper for band in bands], contact_m)
+            colours = bytes.fromhex("".join(band.colour[1:] for band in bands) + "00000000")
+            image = Image.fromarray(np.frombuffer(colours, np.uint8).reshape(-1, 4)[classes])
+            return Picture(*raster.bounds, _webp(image, lossless=True))  # type: ignore[call-arg]
+    return None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[DatasetReader | None]:
+    """A backdrop is no reason to go without the pages: a bad raster is named and left out."""
+    raster = None
+    try:
+        if path.is_file():
+            # Listing a folder of thousands of rasters takes far longer than reading one of them.
+            with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"):
+                raster = rasterio.open(path)
+                with raster:
+                    yield raster
+            return
+    except RasterioError:
+        message = f"{path}: cannot be read, so the pages go without it. Run inspect again."
+        warnings.warn(message, GradecrossWarning, stacklevel=2)
+    if raster is None:
+        yield None
+
+
+def _windows(raster: DatasetReader, track: Array, step: int) -> Iterator[Window]:
+    """The squares of the raster that come near the track. They overlap, to hide the seams."""
+    side = TILE_PIXELS * step
+    xy = shapely.get_coordinates(shapely.segmentize(track, CORRIDOR_REACH_M))
+    reach = CORRIDOR_REACH_M * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
+    column, row = ~raster.transform * tuple((xy[:, None] + reach).reshape(-1, 2).T)
+    for left, top in np.unique(np.column_stack([column, row]) // side, axis=0).astype(int) * side:
+        width = min(side + 2 * step, raster.width - left) // step * step
+        height = min(side + 2 * step, raster.height - top) // step * step
+        if min(left, top) >= 0 and min(width, height) > 0:
+            yield Window(left, top, width, height)
+
+
+def _relief(raster: DatasetReader, window: Window, step: int) -> Picture | None:
+    shape = (window.height // step, window.width // step)
+    if min(shape) < 2:
+        return None
+    heights = raster.read(1, window=window, out_shape=shape, resampling=Resampling.average)
+    heights = np.where(heights == raster.nodata, np.nan, heights)
+    if np.isnan(heights).all():
+        return None
+    image = Image.fromarray(shade(_close_gaps(heights), raster.res[0] * step))
+    west, south, east, north = raster.window_bounds(window)
+    return Picture(west, south, east, north, _webp(image))
+
+
+def shade(heights_m: Array, cell_m: float) -> Array:
+    """Grey and alpha of the ground lit from the north-west; transparent where there is no data."""
+    southward, eastward = np.gradient(heights_m, cell_m)
+    facing = (southward + eastward) / np.sqrt(2 * (1 + southward**2 + eastward**2))
+    # Lit slopes have less room above the grey of flat ground than shaded ones have below it.
+    room = np.where(facing > 0, 255 - FLAT_GREY, FLAT_GREY - 70)
+    grey = np.nan_to_num(FLAT_GREY + room * np.tanh(facing * RELIEF_CONTRAST / room), nan=FLAT_GREY)
+    return np.dstack([grey, 255 * np.isfinite(heights_m)]).astype(np.uint8)
+
+
+def _close_gaps(heights_m: Array) -> Array:
+    """Sparse scans leave pinholes, which would read as noise. Wider gaps stay visible."""
+    seen = np.isfinite(heights_m)
+    if seen.all():
+        return heights_m
+    share = uniform_filter(seen.astype(np.float32), 5)
+    mean = uniform_filter(np.where(seen, heights_m, 0), 5) / np.where(share > 0.1, share, np.nan)
+    return np.where(seen, heights_m, mean)
+
+
+def _webp(image: Image.Image, *, lossless: bool = False) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "WEBP", lossless=lossless, quality=60, method=1)
+    return buffer.getvalue()

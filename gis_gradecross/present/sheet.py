@@ -1,0 +1,185 @@
+"""The sheet of one crossing. To add a section, write a function and list it in `build_sheet`."""
+
+from gis_gradecross.present import wording
+from gis_gradecross.present.document import Block, Cell, Figure, Sheet, Table
+from gis_gradecross.present.measures import MISSING, Units
+from gis_gradecross.present.plan import draw_plan
+from gis_gradecross.present.ranking import VERDICTS, Crossing, Row
+from gis_gradecross.present.relief import Picture
+from gis_gradecross.present.side_view import SideView
+from gis_gradecross.present.summary import provenance
+from gis_gradecross.present.theme import contact_key, layer_swatch
+
+RULE_TONES = {"fail": "dangerous", "pass": "clear"}
+
+
+def build_sheet(
+    crossing: Crossing, relief: Picture | None, contact: Picture | None, units: Units
+) -> Sheet:
+    row, survey = crossing.row, crossing.survey
+    subtitle = [
+        f"Rank {crossing.rank:,} of {len(survey.crossings):,}",
+        row["road_name"] and crossing.id,
+        "{:.6f}, {:.6f}".format(*crossing.latitude_longitude),
+        wording.survey_date(crossing),
+    ]
+    return Sheet(
+        id=crossing.id,
+        title=crossing.name,
+        subtitle=" · ".join(filter(None, subtitle)),
+        verdict=crossing.verdict,
+        headline=wording.headline(crossing),
+        explanation=f"{wording.explanation(crossing, units)} {wording.grounded_vehicles(crossing)}",
+        top=_present(profile(crossing, units)),
+        left=_present(plan(crossing, relief, contact, units), vehicles(crossing, units)),
+        right=_present(
+            measurements(crossing, units),
+            rules(crossing, units),
+            regrade(crossing, units),
+            database(crossing, units),
+            data_quality(crossing, units),
+        ),
+        footnote=provenance(survey),
+    )
+
+
+def _present(*blocks: Block | None) -> list[Block]:
+    return [block for block in blocks if block]
+
+
+def profile(crossing: Crossing, units: Units) -> Block:
+    title = "Profile of the worst lane"
+    if (view := SideView.of(crossing)) is None:
+        return Table(title, [], note="No lane profile was measured at this crossing.")
+    svg, exaggeration = view.large(units)
+    return Figure(
+        title,
+        svg,
+        [(layer_swatch("regrades"), "Suggested regrade")] if crossing.rows("regrades") else [],
+        f"Heights are exaggerated {exaggeration:.0f} times. Dotted lines mark the outer rails. "
+        "Of the vehicle, only the underside and the axle positions are to scale.",
+    )
+
+
+def plan(
+    crossing: Crossing, relief: Picture | None, contact: Picture | None, units: Units
+) -> Figure:
+    key = [(layer_swatch("track", "true"), "Track")]
+    for layer, value, label in (
+        ("road_surfaces", "", "Road"),
+        ("profiles", "true", "Worst lane"),
+        ("danger_lines", "", "Danger line"),
+        ("failure_points", "", "Contact"),
+    ):
+        if crossing.rows(layer):
+            key.append((layer_swatch(layer, value), label))
+    svg = draw_plan(crossing, [picture for picture in (relief, contact) if picture], units)
+    return Figure("Plan", svg, key + (contact_key(units) if contact else []))
+
+
+def measurements(crossing: Crossing, units: Units) -> Table:
+    row = crossing.row
+    return Table(
+        "Measurements",
+        [
+            ("Clearance needed, worst lane", units.height(row["needed_clearance_m"])),
+            ("Clearance needed, centreline", units.height(row["centreline_needed_m"])),
+            ("Margin of the deciding vehicle", units.height(row["margin_m"], signed=True)),
+            ("Road width", units.length(row["road_width_m"])),
+            ("Angle to the track", _number(row["angle_deg"], "{:.0f}°")),
+            ("Tracks crossed", _number(row["tracks"], "{}")),
+            ("Priority", _number(row["priority"], "{:.1f}")),
+        ],
+    )
+
+
+def vehicles(crossing: Crossing, units: Units) -> Table | None:
+    """Each vehicle by its worst part, gravest first."""
+    worst: dict[str, Row] = {}
+    for row in sorted(crossing.rows("clearances"), key=_gravity):
+        worst.setdefault(row["vehicle"], row)
+    if not worst:
+        return None
+    rows = [
+        (
+            crossing.survey.vehicle_title(name),
+            wording.plain(row["part"]),
+            units.height(row["margin_m"], signed=True),
+            Cell(wording.plain(row["verdict"]), tone=row["verdict"]),
+        )
+        for name, row in worst.items()
+    ]
+    return Table("Vehicles", rows, ("Vehicle", "Worst part", "Margin", "Verdict"), "llrl")
+
+
+def _gravity(row: Row) -> tuple[int, float]:
+    return VERDICTS.index(row["verdict"] or "unknown"), row["margin_m"] or 0.0
+
+
+def rules(crossing: Crossing, units: Units) -> Table | None:
+    """A row for each rule, a column for each approach."""
+    if not (checks := crossing.rows("rule_checks")):
+        return None
+    approaches = list(dict.fromkeys(check["approach"] for check in checks))
+    cells: dict[str, dict[str, Cell]] = {}
+    for check in checks:
+        value, status = check["measured"], check["status"]
+        amount = units.height(value) if check["unit"] == "m" else _number(value, "{:.1f}%")
+        words = "Not seen" if value is None else f"{wording.plain(status)}, {amount}"
+        by_approach = cells.setdefault(check["title"] or check["rule"], {})
+        by_approach[check["approach"]] = Cell(words, tone=RULE_TONES.get(status, "unknown"))
+    return Table(
+        "Rules",
+        [(rule, *(own.get(side, MISSING) for side in approaches)) for rule, own in cells.items()],
+        ("Rule", *map(wording.plain, approaches)),
+        "l" * (1 + len(approaches)),
+        "A failed rule is not a hang-up, and a passed one does not exclude it.",
+    )
+
+
+def regrade(crossing: Crossing, units: Units) -> Table | None:
+    if not (fills := crossing.rows("regrades")):
+        return None
+    note = "The least raising that clears the deciding vehicle: an estimate, not a design."
+    if any(fill["extrapolated"] for fill in fills):
+        note += " * Runs past the road that was scanned."
+    rows = [
+        (
+            wording.plain(fill["approach"]) + " *" * bool(fill["extrapolated"]),
+            units.length(fill["length_m"]),
+            units.height(fill["depth_m"]),
+            units.volume(fill["volume_m3"]),
+        )
+        for fill in fills
+    ]
+    return Table("Suggested regrade", rows, ("Approach", "Length", "Depth", "Fill"), "lrrr", note)
+
+
+def database(crossing: Crossing, units: Units) -> Table | None:
+    rows = [
+        (
+            f"Listed as {row['inventory_id']}",
+            f"{wording.plain(row['status'])}, {units.length(row['offset_m'])} away",
+        )
+        for row in crossing.rows("inventory")
+    ]
+    note = " ".join(finding["message"] or "" for finding in crossing.rows("findings"))
+    return Table("Crossing database", rows, note=note) if rows or note else None
+
+
+def data_quality(crossing: Crossing, units: Units) -> Table:
+    row = crossing.row
+    bound = MISSING if row["uncertainty_m"] is None else f"±{units.height(row['uncertainty_m'])}"
+    return Table(
+        "Data and uncertainty",
+        [
+            ("Uncertainty (95% bound)", bound),
+            ("Data on the road", _number(row["density_per_m2"], "{:,.1f} per m²")),
+            ("Confidence that this is a crossing", _number(row["confidence"], "{:.0%}")),
+            ("Review", wording.plain(row["review"]) or "Not reviewed"),
+        ],
+    )
+
+
+def _number(value: float | None, form: str) -> str:
+    return MISSING if value is None else form.format(value)

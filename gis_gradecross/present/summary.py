@@ -1,0 +1,201 @@
+"""The opening pages of the report. To add a section, list it in `build_summary`."""
+
+from collections import Counter
+from pathlib import PureWindowsPath
+from typing import Any
+
+from gis_gradecross import __version__
+from gis_gradecross.present import wording
+from gis_gradecross.present.document import Cell, Summary, Table
+from gis_gradecross.present.measures import MISSING, Units
+from gis_gradecross.present.ranking import Survey, records
+from gis_gradecross.store.styles import layer_style
+
+MEANINGS = {
+    "dangerous": "Grounds by more than the uncertainty",
+    "marginal": "Within the uncertainty of grounding",
+    "clear": "Clears by more than the uncertainty",
+    "unknown": "Too little of the road was seen",
+}
+STATUS_MEANINGS = {
+    "confirmed": "Confirmed where listed",
+    "moved": "Position to correct",
+    "not_found": "No crossing found there",
+    "ambiguous": "Ambiguous: needs a person",
+    "not_surveyed": "Not surveyed",
+    "excluded": "Closed, separated or for pedestrians",
+}
+MOST_NAMES = 12  # of input files; a state comes in thousands of tiles
+
+
+def build_summary(survey: Survey, units: Units) -> Summary:
+    verdicts = Counter(crossing.verdict for crossing in survey.crossings)
+    overview = [coverage(survey, units), database_statuses(survey)]
+    blocks = [ranked_table(survey, units), corrections(survey, units), findings(survey)]
+    appendix = [inputs(survey), settings(survey), vehicle_dimensions(survey, units)]
+    return Summary(
+        title="Level crossing hang-up report",
+        subtitle=extent(survey, units),
+        lead=wording.deciding_vehicles(survey, units),
+        alerts=alerts(survey),
+        counts=[(verdict, f"{verdicts[verdict]:,}", words) for verdict, words in MEANINGS.items()],
+        overview=[block for block in overview if block.rows],
+        blocks=[block for block in blocks if block.rows],
+        appendix=[block for block in appendix if block.rows],
+    )
+
+
+def extent(survey: Survey, units: Units) -> str:
+    """How many crossings, on how much track, and when."""
+    crossings = wording.counted(len(survey.crossings), "crossing")
+    track = units.distance(survey.track(surveyed=True).length.sum())
+    dates = sorted({crossing.row["survey_date"] for crossing in survey.crossings} - {None})
+    when = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))
+    return f"{crossings} on {track} of track" + (f", surveyed {when}" if when else "")
+
+
+def alerts(survey: Survey) -> list[str]:
+    """What a reader must know before trusting the counts."""
+    meta, notes = survey.results.meta, []
+    if unreadable := meta.get("unreadable"):
+        notes.append(
+            f"{wording.counted(len(unreadable), 'input')} could not be read. "
+            "Any crossing that is only in those is missing here."
+        )
+    if meta.get("settings", {}).get("preset") == "paper":
+        notes.append("Made with the published method, which is for comparison, not for decisions.")
+    return notes
+
+
+def provenance(survey: Survey) -> str:
+    """One line for a sheet that is printed by itself."""
+    meta = survey.results.meta
+    preset = meta.get("settings", {}).get("preset", "default")
+    sources = [_names(paths, 2) for paths in meta.get("inputs", {}).values() if paths]
+    made = f"gradecross {meta.get('software_version', __version__)}, {preset} preset."
+    return f"{made} From {'; '.join(sources)}." if sources else made
+
+
+def coverage(survey: Survey, units: Units) -> Table:
+    rows = [
+        ("Track surveyed", units.distance(survey.track(surveyed=True).length.sum())),
+        ("Track with no usable data", units.distance(survey.track(surveyed=False).length.sum())),
+        ("Crossings", f"{len(survey.crossings):,}"),
+    ]
+    if survey.rejected:
+        rows.append(("Rejected in review, and left out", f"{len(survey.rejected):,}"))
+    return Table("Coverage", rows)
+
+
+def database_statuses(survey: Survey) -> Table:
+    rows = []
+    if "inventory" in survey.results.layers:
+        statuses = Counter(survey.layer("inventory")["status"].dropna())
+        shown = [status for status in layer_style("inventory").symbols if statuses[status]]
+        rows = [(STATUS_MEANINGS[status], f"{statuses[status]:,}") for status in shown]
+        unlisted = (survey.layer("findings")["kind"] == "unlisted").sum()
+        rows.append(("Found, but not in the database", f"{unlisted:,}"))
+    return Table("Crossing database", rows)
+
+
+def ranked_table(survey: Survey, units: Units) -> Table:
+    rows = [
+        (
+            str(crossing.rank),
+            Cell(crossing.row["road_name"] or crossing.id, link=crossing.id),
+            crossing.row["inventory_id"] or MISSING,
+            Cell(wording.plain(crossing.verdict), tone=crossing.verdict),
+            units.height(crossing.row["needed_clearance_m"]),
+            units.height(crossing.row["margin_m"], signed=True),
+            units.height(crossing.row["uncertainty_m"]),
+            MISSING if crossing.row["priority"] is None else f"{crossing.row['priority']:.1f}",
+        )
+        for crossing in survey.crossings
+    ]
+    return Table(
+        "Crossings by priority",
+        rows,
+        ("#", "Crossing", "Database id", "Verdict", "Needed", "Margin", "±", "Priority"),
+        "rlllrrrr",
+        "Needed: the ground clearance that the vehicle's wheelbase needs. Margin: what it has to "
+        "spare at its worst part; negative when it grounds. ±: a 95% bound on the error.",
+    )
+
+
+def corrections(survey: Survey, units: Units) -> Table:
+    rows = []
+    for row in sorted(records(survey.layer("corrections")), key=lambda row: -row["offset_m"]):
+        longitude, latitude = survey.to_wgs84.transform(*row["geometry"].coords[-1][:2])
+        rows.append(
+            (
+                row["inventory_id"],
+                _link(row["crossing_id"]),
+                f"{latitude:.7f}, {longitude:.7f}",
+                units.length(row["offset_m"]),
+            )
+        )
+    columns = ("Database id", "Crossing", "Measured position", "Listed off by")
+    return Table("Positions to correct", rows, columns, "lllr")
+
+
+def findings(survey: Survey) -> Table:
+    rows = [
+        (row["inventory_id"] or MISSING, _link(row["crossing_id"]), row["message"] or "")
+        for row in records(survey.layer("findings"))
+    ]
+    return Table("Other database findings", rows, ("Database id", "Crossing", "Finding"), "lll")
+
+
+def inputs(survey: Survey) -> Table:
+    meta = survey.results.meta
+    rows = [
+        (wording.plain(role), _names(paths, MOST_NAMES))
+        for role, paths in meta.get("inputs", {}).items()
+        if paths
+    ]
+    rows += [("Not read", message) for message in meta.get("unreadable", [])]
+    rows.append(("Coordinate system", survey.results.crs.name))
+    rows.append(("Software", f"gradecross {meta.get('software_version', __version__)}"))
+    return Table("Inputs", rows, align="ll")
+
+
+def settings(survey: Survey) -> Table:
+    """Under the names of a settings file, so that the run can be repeated."""
+    stored = survey.results.meta.get("settings", {})
+    rows = [(name, str(v)) for name, v in stored.items() if isinstance(v, str | int | float)]
+    return Table("Settings", rows, align="ll")
+
+
+def vehicle_dimensions(survey: Survey, units: Units) -> Table:
+    def part(length_m: float | None, clearance_m: float | None) -> str:
+        return f"{units.length(length_m)}, {units.height(clearance_m)}" if length_m else MISSING
+
+    sources = list(dict.fromkeys(row["source"] or "" for row in survey.vehicles.values()))
+    rows = [
+        (
+            survey.vehicle_title(name),
+            part(row["wheelbase_m"], row["clearance_m"]),
+            part(row["front_overhang_m"], row["front_clearance_m"]),
+            part(row["rear_overhang_m"], row["rear_clearance_m"]),
+            str(sources.index(row["source"] or "") + 1),
+        )
+        for name, row in survey.vehicles.items()
+    ]
+    return Table(
+        "Vehicles checked: length and clearance of each part",
+        rows,
+        ("Vehicle", "Wheelbase", "Front overhang", "Rear overhang", "Source"),
+        "lrrrr",
+        " ".join(f"({number}) {source}." for number, source in enumerate(sources, 1)),
+    )
+
+
+def _link(crossing_id: str | None) -> str | Cell:
+    return Cell(crossing_id, link=crossing_id) if crossing_id else MISSING
+
+
+def _names(paths: Any, most: int) -> str:
+    """File names without their folders, which are nobody's business once a report is sent."""
+    paths = paths if isinstance(paths, list | tuple) else [paths]
+    names = ", ".join(PureWindowsPath(str(path)).name for path in paths[:most])  # either slash
+    return names + (f" and {len(paths) - most:,} more" if len(paths) > most else "")

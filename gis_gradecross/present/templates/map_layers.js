@@ -1,0 +1,113 @@
+/* Layers that stay quick however long the line is: only what is in view is handed to Leaflet. */
+
+const SYMBOL_PX = 28; // a target that a finger can hit
+const MOST_MARKERS = 300; // beyond this, markers that would cover each other are thinned
+const THINNED_CELL_PX = 16;
+
+/* Shaded relief. Each picture is north-up in the survey's own grid and is placed by three corners. */
+const Relief = L.GridLayer.extend({
+  initialize(pictures) {
+    L.GridLayer.prototype.initialize.call(this, { maxZoom: 24, attribution: "Relief from the survey" });
+    this.pictures = pictures.map(({ corners, uri }) => {
+      const [a, b, c] = corners;
+      const opposite = [b[0] + c[0] - a[0], b[1] + c[1] - a[1]];
+      return { corners, uri, bounds: L.latLngBounds([...corners, opposite]) };
+    });
+  },
+
+  createTile(coords, done) {
+    const canvas = L.DomUtil.create("canvas");
+    const size = this.getTileSize();
+    [canvas.width, canvas.height] = [size.x, size.y];
+    const map = this._map;
+    const origin = coords.scaleBy(size);
+    const view = L.latLngBounds([origin, origin.add(size)].map((p) => map.unproject(p, coords.z)));
+    // From far away the corridor is thinner than the track's line, and there are thousands of pictures.
+    const inView = coords.z < 11 ? [] : this.pictures.filter((p) => view.intersects(p.bounds));
+    Promise.all(inView.map((picture) => (picture.image ??= loadImage(picture.uri)))).then((images) => {
+      const pen = canvas.getContext("2d");
+      images.forEach((image, i) => {
+        const [a, b, c] = inView[i].corners.map((at) => map.project(at, coords.z).subtract(origin));
+        const [across, down] = [b.subtract(a).divideBy(image.width), c.subtract(a).divideBy(image.height)];
+        pen.setTransform(across.x, across.y, down.x, down.y, a.x, a.y);
+        pen.drawImage(image, 0, 0);
+      });
+      done(null, canvas);
+    });
+    return canvas;
+  },
+});
+
+function loadImage(uri) {
+  return new Promise((resolve) => {
+    const image = new Image();
+    image.onload = () => resolve(image);
+    image.src = uri;
+  });
+}
+
+/* Keep `group` filled with the items in view. An item has `bounds` and `draw()`; a marker's also has
+   `at`, and of markers that would cover each other the earlier stays. Returns the refresh function. */
+function keepInView(map, group, items, minZoom, wanted = () => true) {
+  let drawn = new Set();
+  function refresh() {
+    const view = map.getBounds().pad(0.1);
+    let shown = map.getZoom() < minZoom ? [] : items.filter((i) => wanted(i) && view.intersects(i.bounds));
+    if (shown.length > MOST_MARKERS && shown[0].at) {
+      const taken = new Set();
+      shown = shown.filter((item) => {
+        const cell = String(map.project(item.at).divideBy(THINNED_CELL_PX).floor());
+        return !taken.has(cell) && taken.add(cell);
+      });
+    }
+    const next = new Set(shown);
+    for (const item of drawn) if (!next.has(item)) group.removeLayer(item.layer);
+    for (const item of next) if (!drawn.has(item)) group.addLayer((item.layer ??= item.draw()));
+    drawn = next;
+  }
+  map.on("moveend", refresh);
+  return refresh;
+}
+
+function symbolIcon(svg, className = "") {
+  return L.divIcon({ html: svg, className: `symbol ${className}`, iconSize: [SYMBOL_PX, SYMBOL_PX] });
+}
+
+/* Leaflet reads a string as HTML. */
+function asText(text) {
+  return Object.assign(L.DomUtil.create("span", "typed"), { textContent: text });
+}
+
+function decodeRing(steps) {
+  const ring = [];
+  for (let i = 0, lat = 0, lon = 0; i < steps.length; i += 2) {
+    ring.push([(lat += steps[i]) / 1e6, (lon += steps[i + 1]) / 1e6]);
+  }
+  return ring;
+}
+
+/* The head stops short of the line's end, where the crossing's own marker stands. */
+function arrowhead(map, line, colour) {
+  const [from, to] = line.slice(-2).map((at) => map.project(at, 20));
+  const degrees = (Math.atan2(to.y - from.y, to.x - from.x) * 180) / Math.PI;
+  const svg = `<svg width="48" height="48" viewBox="-24 -24 48 48">
+    <path d="M-9 0L-21 5V-5Z" fill="${colour}" transform="rotate(${degrees})"/></svg>`;
+  return L.marker(line.at(-1), { icon: symbolIcon(svg, "arrow"), interactive: false, keyboard: false });
+}
+
+function addLayer(map, group, { features, symbols, minZoom, arrow }) {
+  const items = features.map(([index, steps, tooltip]) => {
+    const [symbol, rings] = [symbols[index], steps.map(decodeRing)];
+    const at = symbol.isPoint ? rings[0][0] : null;
+    function draw() {
+      const options = { ...symbol, opacity: 1, fillOpacity: 1, interactive: Boolean(tooltip) };
+      const shape = at
+        ? L.marker(at, { icon: symbolIcon(symbol.svg), keyboard: false })
+        : (symbol.fill ? L.polygon : L.polyline)(rings, options);
+      if (tooltip) shape.bindTooltip(asText(tooltip));
+      return arrow ? L.layerGroup([shape, arrowhead(map, rings[0], symbol.color)]) : shape;
+    }
+    return { at, draw, bounds: L.latLngBounds(rings.flat()) };
+  });
+  keepInView(map, group, items, minZoom);
+}

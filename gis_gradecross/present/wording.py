@@ -1,0 +1,79 @@
+"""What the pages say about a crossing, in plain words."""
+
+import math
+
+from gis_gradecross.present.measures import Units
+from gis_gradecross.present.ranking import Crossing, Survey
+
+PART_NAMES = {"wheelbase": "between its axles", "front": "at its front", "rear": "at its tail"}
+_COMPASS = "north north-east east south-east south south-west west north-west"
+
+
+def headline(crossing: Crossing) -> str:
+    """The verdict, never without the vehicle that it is for."""
+    vehicle = in_sentence(crossing.survey.vehicle_title(crossing.row["vehicle"]))
+    if crossing.verdict == "unknown":
+        return f"No verdict for the {vehicle}"
+    return f"{crossing.verdict.capitalize()} for the {vehicle}"
+
+
+def explanation(crossing: Crossing, units: Units) -> str:
+    """Why the verdict is what it is."""
+    row, clearance = crossing.row, crossing.deciding_clearance()
+    if crossing.verdict == "unknown" or clearance is None or row["uncertainty_m"] is None:
+        return row["reason"] or ""
+    margin_m, part = clearance["margin_m"], PART_NAMES[clearance["part"]]
+    amount = f"{units.height(abs(margin_m))} (±{units.height(row['uncertainty_m'])})"
+    finding = f"It would {'ground' if margin_m < 0 else 'clear the road'} {part} by {amount}"
+    return finding + (": too close to call." if crossing.verdict == "marginal" else ".")
+
+
+def grounded_vehicles(crossing: Crossing) -> str:
+    """Which catalogue vehicles would ground; empty when the catalogue was not checked."""
+    names = filter(None, map(str.strip, (crossing.row["vehicles_grounded"] or "").split(",")))
+    if titles := [in_sentence(crossing.survey.vehicle_title(name)) for name in names]:
+        return f"Would ground: {', '.join(titles)}."
+    if crossing.verdict == "unknown" or not crossing.rows("clearances"):
+        return ""
+    if any(row["verdict"] != "clear" for row in crossing.rows("clearances")):
+        return "No catalogue vehicle is sure to ground, but not all are sure to clear."
+    return "Every catalogue vehicle clears."
+
+
+def survey_date(crossing: Crossing) -> str:
+    date = crossing.row["survey_date"]
+    return f"Surveyed {date}" if date else "Survey date not recorded"
+
+
+def deciding_vehicles(survey: Survey, units: Units) -> str:
+    """The vehicle that the verdicts are for, with its dimensions."""
+    names = sorted({crossing.row["vehicle"] or "" for crossing in survey.crossings})
+    return " ".join(
+        f"Verdicts are for the {in_sentence(survey.vehicle_title(name))}"
+        + (
+            f": {units.length(vehicle['wheelbase_m'])} wheelbase, "
+            f"{units.height(vehicle['clearance_m'])} ground clearance."
+            if (vehicle := survey.vehicles.get(name))
+            else "."
+        )
+        for name in names
+    )
+
+
+def in_sentence(title: str) -> str:
+    """A title without its opening capital, unless that is part of a code such as `WB-67`."""
+    return title[0].lower() + title[1:] if title[1:2].islower() else title
+
+
+def plain(code: str | None) -> str:
+    """`not_found` as `Not found`."""
+    words = (code or "").replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def compass(east: float, north: float) -> str:
+    return _COMPASS.split()[round(math.degrees(math.atan2(east, north)) / 45) % 8]
