@@ -58,5 +58,7 @@ def _take_over(folder: Path, draft: Path) -> None:
     for raster in old:
         # QGIS keeps statistics and overviews beside a raster, and would go on using them.
         stale = [f"{raster}.aux.xml", f"{raster}.ovr"]
-        for name in stale if raster in new else [*stale, raster, raster.with_suffix(".qml")]:
+        for name in (
+            stale if raster in new else [*stale, str(raster), str(raster.with_suffix(".qml"))]
+        ):
             (folder / name).unlink(missing_ok=True)

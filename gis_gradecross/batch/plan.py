@@ -68,9 +68,8 @@ def make_plan(
     wkt = crs.to_wkt()
     boxes = {scan: reproject(box, scan.frame.crs, wkt)[0] for scan, box in footprints.items()}
     streets = read_lines(roads, ROADS) if roads else Lines("", _NO_LINES, scans_crs)
-    stretches, gaps, whole = _stretches(
-        rails, *(reproject(f.lines, f.crs or scans_crs, wkt) for f in (rails, streets)), boxes
-    )
+    lines, road_lines = (reproject(f.lines, f.crs or scans_crs, wkt) for f in (rails, streets))
+    stretches, gaps, whole = _stretches(lines, road_lines, boxes, driven=rails.driven)
     shares = _shares(boxes, stretches, wkt, unreadable)
     if not shares:
         raise nothing_read(unreadable) if unreadable else no_points(rails.name)
@@ -134,9 +133,13 @@ def _missed(scans: Sequence[Scan], rails: Lines) -> InputError:
     )
 
 
-def _place(bounds: Array, crs: str) -> str:
+def _centre_in_degrees(bounds: Array, crs: str) -> tuple[float, float]:
     longitude, latitude = convert(crs, WGS84, *(bounds[:2] + bounds[2:]) / 2)
-    return f"latitude {latitude:.3f}, longitude {longitude:.3f}"
+    return float(longitude), float(latitude)
+
+
+def _place(bounds: Array, crs: str) -> str:
+    return "longitude {:.3f}, latitude {:.3f}".format(*_centre_in_degrees(bounds, crs))
 
 
 def _without_surface_models(footprints: dict[Scan, Array]) -> dict[Scan, Array]:
@@ -155,30 +158,30 @@ def _without_surface_models(footprints: dict[Scan, Array]) -> dict[Scan, Array]:
 
 def _results_crs(footprints: dict[Scan, Array], scans_crs: str) -> CRS:
     boxes = np.concatenate([box for scan, box in footprints.items() if scan.frame.crs == scans_crs])
-    bounds = shapely.total_bounds(boxes)
-    return working_crs(scans_crs, *convert(scans_crs, WGS84, *(bounds[:2] + bounds[2:]) / 2))
+    return working_crs(scans_crs, *_centre_in_degrees(shapely.total_bounds(boxes), scans_crs))
 
 
 def _stretches(
-    rails: Lines, lines: Array, roads: Array, boxes: dict[Scan, shapely.Polygon]
+    lines: Array, roads: Array, boxes: dict[Scan, shapely.Polygon], *, driven: bool
 ) -> tuple[list[Stretch], list[Stretch], bool]:
+    """The stretches, the gaps in a trajectory, and whether they are the whole of the track."""
     scanned = shapely.STRtree(list(boxes.values()))
 
     def near_scans(geometries: Array, reach_m: float) -> Array:
         return np.unique(scanned.query(geometries, "dwithin", reach_m)[0])
 
     gaps: list[shapely.LineString] = []
-    if rails.driven:
+    if driven:
         runs, gaps = split_trajectory(shapely.get_coordinates(lines))
         lines = np.array(runs, object)
     short = shapely.length(lines).sum() <= WHOLE_TRACK_M
     reach_m = WHOLE_TRACK_M if short else BEYOND_M
     near = lines[near_scans(lines, reach_m)]
-    routes = without_parallels(list(near) if rails.driven else chain(near))
+    routes = without_parallels(list(near) if driven else chain(near))
     every = cut(
         routes,
-        driven=rails.driven,
-        tracks=np.array(routes, object) if rails.driven else near,
+        driven=driven,
+        tracks=np.array(routes, object) if driven else near,
         roads=roads[near_scans(roads, 2 * REACH_M)],
     )
     stretches = [every[i] for i in near_scans(np.array([s.line for s in every], object), reach_m)]
@@ -199,7 +202,9 @@ def _shares(
 ) -> list[Share]:
     """The pieces of the scans that reach into the corridor."""
     lines = np.array([stretch.line for stretch in stretches], object)
-    corridor = shapely.STRtree(shapely.buffer(shapely.simplify(lines, 0.5), MASK_REACH_M, 3))
+    corridor = shapely.STRtree(
+        shapely.buffer(shapely.simplify(lines, 0.5), MASK_REACH_M, quad_segs=3)
+    )
     shares = []
     for scan, box in boxes.items():
         areas = corridor.geometries[np.sort(corridor.query(box, "intersects"))]

@@ -86,10 +86,10 @@ def _by_precedence(origins: list[Origin]) -> Iterator[list[Origin]]:
 
 def _union(files: list[Array]) -> Array:
     """Sorted keys, without the copies that buffered tiles hold of each other's points."""
-    keys, *others = (part for part in files if len(part)) if any(map(len, files)) else files
+    keys, *others = sorted(files, key=len, reverse=True)
     for other in others:
-        is_copy = keys.take(np.searchsorted(keys, other), mode="clip") == other if len(keys) else []
-        keys = np.concatenate([keys, np.delete(other, is_copy)])
+        is_copy = keys.take(np.searchsorted(keys, other), mode="clip") == other
+        keys = np.concatenate([keys, other[~is_copy]])
         keys.sort()
     return keys
 
@@ -115,4 +115,5 @@ def _lowest(block: Block) -> Array:
 
 def _occupied(lowest: Array) -> Array:
     per_square = BLOCK_CELLS // _SQUARES
-    return np.isfinite(lowest).reshape(_SQUARES, per_square, _SQUARES, per_square).any(axis=(1, 3))
+    squares = np.isfinite(lowest).reshape(_SQUARES, per_square, _SQUARES, per_square)
+    return squares.max(axis=(1, 3))

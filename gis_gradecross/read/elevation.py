@@ -64,8 +64,8 @@ class Elevation(Scan):
     def pieces(self, areas: Array) -> list[Piece]:
         side = WINDOW_CELLS * self.merged
         # Scaled so that each window is a block.
-        to_blocks = Affine.scale(BLOCK_M / side) * ~self.transform
-        scaled = shapely.transform(areas, lambda xy: np.column_stack(to_blocks * tuple(xy.T)))
+        to_blocks = Affine.scale(BLOCK_M / side) @ ~self.transform
+        scaled = shapely.transform(areas, lambda xy: np.column_stack(to_blocks @ tuple(xy.T)))
         rows, columns = (math.ceil(length / side) for length in self.shape)
         groups: dict[tuple[int, int], list[tuple[int, int]]] = {}
         for column, row in sorted({window for area in scaled for window in blocks_under(area)}):
@@ -87,7 +87,7 @@ class Elevation(Scan):
                     1, window=window, out_shape=shape, masked=True, resampling=Resampling.average
                 )
                 down, across = np.nonzero(~np.ma.getmaskarray(values) & np.isfinite(values.data))
-                x, y = self.transform * (
+                x, y = self.transform @ (
                     window.col_off + (across + 0.5) * window.width / shape[1],
                     window.row_off + (down + 0.5) * window.height / shape[0],
                 )
@@ -139,8 +139,8 @@ def open_elevation(name: str, overrides: Overrides) -> Elevation:
         transform, (rows, columns) = raster.transform, raster.shape
         written = _written(raster.tags().get("TIFFTAG_DATETIME", ""))
         stamp = _url_stamp(location) if is_url(location) else _files_stamp(raster.files)
-    x, y = transform * (np.array([0, columns, 0, columns]), np.array([0, 0, rows, rows]))
-    cell_m = _cell_m(transform * Affine.translation(columns / 2, rows / 2), frame.crs)
+    x, y = transform @ (np.array([0, columns, 0, columns]), np.array([0, 0, rows, rows]))
+    cell_m = _cell_m(transform @ Affine.translation(columns / 2, rows / 2), frame.crs)
     if not 0.001 <= cell_m <= COARSEST_CELL_M:
         raise InputError(
             f"{name}: its cells measure {cell_m:.3g} m, outside the limits of 1 mm to "
@@ -164,7 +164,7 @@ def open_elevation(name: str, overrides: Overrides) -> Elevation:
 
 def _cell_m(at_centre: Affine, crs: str) -> float:
     """The longer side of a cell on the ground, to a centimetre where a grid's scale blurs it."""
-    corners = at_centre * (np.array([1, 0, 0]), np.array([0, 0, 1]))
+    corners = at_centre @ (np.array([1, 0, 0]), np.array([0, 0, 1]))
     true_m = max(Geod(ellps="WGS84").line_lengths(*convert(crs, WGS84, *corners)))
     return float(f"{true_m:.2g}")
 

@@ -101,7 +101,11 @@ def _choose_layer(path: Path, theme: Theme) -> str:
     kinds = dict(pyogrio.list_layers(path).tolist())
     if {"lines", "multilinestrings", "other_relations"} <= kinds.keys():  # OpenStreetMap
         return "lines"
-    names = [name for name, kind in kinds.items() if re.search("Line|Curve", kind or "")]
+    names = [
+        name
+        for name, kind in kinds.items()
+        if re.search("Line|Curve|Unknown|Collection", kind or "")
+    ]
     names = names or [name for name, kind in kinds.items() if kind]
     fitting = [name for name in names if re.search(theme.layer_names, name, re.IGNORECASE)]
     for choice in (names, fitting):

@@ -38,7 +38,8 @@ def chain(lines: Array) -> list[LineString]:
     routes, used = [], set()
     # Free ends first; what then remains are loops.
     for end in sorted(range(2 * len(lines)), key=lambda end: end in partner):
-        parts, next_end = [], end
+        parts: list[Array] = []
+        next_end = end
         while next_end >= 0 and next_end // 2 not in used:
             used.add(next_end // 2)
             xy = shapely.get_coordinates(lines[next_end // 2])[:: -1 if next_end % 2 else 1]

@@ -1,0 +1,85 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+
+from gis_gradecross.batch.plan import make_plan
+from gis_gradecross.errors import GradecrossWarning, InputError
+from gis_gradecross.read.crs import WGS84, Overrides, convert
+from tests.read.files import SOUTH, UTM, WEST, plain, write_las, write_tif, write_track
+
+
+def plan_of(scans, track):
+    return make_plan([scans], track, None, Overrides())
+
+
+def names(plan):
+    return sorted({Path(share.scan.name).name for share in plan.shares})
+
+
+def test_tiles_off_the_corridor_are_not_read_even_if_damaged(tmp_path):
+    for number in range(3):
+        write_las(tmp_path / f"scans/{number}.laz", *plain(999, west=WEST + 200 * number))
+    damaged = tmp_path / "scans/2.laz"
+    damaged.write_bytes(damaged.read_bytes()[:-999])
+    track = write_track(tmp_path / "t.geojson", [(170, -50), (170, 200)], crs=WGS84)
+    plan = plan_of(tmp_path / "scans", track)
+    assert (names(plan), plan.unreadable, plan.crs.to_epsg()) == (["0.laz", "1.laz"], {}, 32617)
+
+
+def test_only_the_windows_along_the_track_are_read_of_a_raster(tmp_path):
+    raster = write_tif(tmp_path / "a.tif", np.ones((1280, 1280), "f4"))
+    plan = plan_of(raster, write_track(tmp_path / "t.gpkg", [(0, 190), (1280, 190)]))
+    assert sum(share.piece.points for share in plan.shares) == 1280 * 128
+
+
+def test_a_line_is_kept_whole_but_a_network_only_near_the_scans(tmp_path):
+    scan = write_las(tmp_path / "a.laz", *plain(99))
+    line = plan_of(scan, write_track(tmp_path / "line.gpkg", [(0, 50), (20_000, 50)]))
+    assert line.whole_track
+    assert sum(s.end_m - s.start_m for s in line.stretches) == pytest.approx(20_000, abs=1)
+    ladder = [[(-1e5, y), (1e5, y)] for y in range(50, 200_000, 5000)]
+    network = plan_of(scan, write_track(tmp_path / "network.gpkg", *ladder))
+    assert not network.whole_track
+    assert 4200 < sum(s.end_m - s.start_m for s in network.stretches) < 6000
+
+
+def test_a_stray_point_far_away_chooses_neither_the_crs_nor_the_work(tmp_path):
+    x, y, z = plain(99)
+    x[0] += 1e6
+    scan = write_las(tmp_path / "a.laz", x, y, z)
+    plan = plan_of(scan, write_track(tmp_path / "t.gpkg", [(0, 50), (200, 50)]))
+    assert (plan.crs.to_epsg(), len(plan.stretches)) == (32617, 1)
+
+
+@pytest.mark.parametrize("north", [180, 9000])
+def test_a_track_that_misses_is_refused(tmp_path, north):
+    track = write_track(tmp_path / "t.gpkg", [(0, north), (200, north)])
+    with pytest.raises(InputError, match=r"t\.gpkg: the track misses the scans"):
+        plan_of(write_las(tmp_path / "a.laz", *plain(99)), track)
+
+
+def test_swapped_coordinates_are_reported(tmp_path):
+    longitude, latitude = convert(UTM, WGS84, WEST + np.array([0, 200]), SOUTH + np.array([50, 50]))
+    track = tmp_path / "t.geojson"
+    track.write_text(shapely.to_geojson(shapely.linestrings(latitude, longitude)))
+    with pytest.raises(InputError, match="swapped"):
+        plan_of(write_las(tmp_path / "a.laz", *plain(99)), track)
+
+
+def test_feet_that_are_assumed_are_announced(tmp_path):
+    x, y, z = plain(99)
+    scan = write_las(tmp_path / "a.laz", *convert(UTM, "EPSG:2284", x, y), z, crs="EPSG:2284")
+    with pytest.warns(GradecrossWarning, match="feet.*--z-unit"):
+        plan = plan_of(scan, write_track(tmp_path / "t.gpkg", [(0, 50), (200, 50)]))
+    assert plan.crs.to_epsg() == 32147
+
+
+def test_a_surface_model_beside_its_terrain_model_is_left_out(tmp_path):
+    for name in "dtm_1.tif", "dsm_1.tif":
+        write_tif(tmp_path / "scans" / name, np.ones((99, 99), "f4"))
+    track = write_track(tmp_path / "t.gpkg", [(0, 50), (200, 50)])
+    with pytest.warns(GradecrossWarning, match="dsm_1.tif: left out"):
+        assert names(plan_of(tmp_path / "scans", track)) == ["dtm_1.tif"]
+    assert names(plan_of(tmp_path / "scans/dsm_1.tif", track)) == ["dsm_1.tif"]
