@@ -1,7 +1,15 @@
 """What a report says, apart from how it is laid out. The HTML and the PDF both draw these."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+# A printed sheet, in lines and characters of its tables.
+PAGE_LINES = 62  # on US Letter, the shorter paper
+FRAME_LINES = 8  # title, verdict and footnote
+HEADING_LINES = 1.8
+COLUMN_CHARACTERS = 68
+LINES_PER_CHARACTER = 0.315
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,14 @@ class Table:
     align: str = "lr"
     note: str = ""
 
+    def lines(self, width: int) -> float:
+        """Roughly how many lines of text it is tall, at `width` characters."""
+        lengths = [
+            sum(len(cell if isinstance(cell, str) else cell.text) + 2 for cell in row)
+            for row in (self.columns, *self.rows, [self.note] * bool(self.note))
+        ]
+        return HEADING_LINES + sum(math.ceil(length / width) for length in lengths)
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -32,6 +48,12 @@ class Figure:
     svg: str
     key: Sequence[tuple[str, str]] = ()
     note: str = ""
+
+    def lines(self, width: int) -> float:
+        """As `Table.lines`."""
+        across, down = map(float, self.svg.split('viewBox="0 0 ')[1].split('"')[0].split())
+        below = bool(self.key) + math.ceil(len(self.note) / width)
+        return HEADING_LINES + width * LINES_PER_CHARACTER * down / across + below
 
 
 Block = Table | Figure
@@ -46,11 +68,22 @@ class Sheet:
     subtitle: str
     verdict: str
     headline: str
-    explanation: str
+    explanation: list[str]
     top: list[Block]
     left: list[Block]
     right: list[Block]
     footnote: str
+
+    @property
+    def print_zoom(self) -> float:
+        """What a browser must shrink the sheet by to print it on one page. CSS cannot tell."""
+        across = sum(block.lines(2 * COLUMN_CHARACTERS) for block in self.top)
+        across += sum(math.ceil(len(text) / 2 / COLUMN_CHARACTERS) for text in self.explanation)
+        column = max(
+            sum(block.lines(COLUMN_CHARACTERS) for block in blocks)
+            for blocks in (self.left, self.right)
+        )
+        return min(1.0, round(PAGE_LINES / (across + column + FRAME_LINES), 2))
 
 
 @dataclass(frozen=True)

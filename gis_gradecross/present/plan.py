@@ -10,22 +10,25 @@ from gis_gradecross.present import svg
 from gis_gradecross.present.measures import Units
 from gis_gradecross.present.ranking import Crossing
 from gis_gradecross.present.relief import Picture
+from gis_gradecross.store.styles import raster_bands
 
-WIDTH_PX, HEIGHT_PX = 340, 280
+WIDTH_PX, HEIGHT_PX = 340, 270
 PX_PER_M = 4.0
 # Bottom first. Each is drawn as `.<layer>` in drawing.css says.
 PLAN_LAYERS = ("road_surfaces", "danger_lines", "failure_points")
 
 
-def draw_plan(crossing: Crossing, pictures: list[Picture], units: Units) -> str:
-    """An SVG with grid north up, over `pictures`."""
+def draw_plan(
+    crossing: Crossing, relief: Picture | None, contact: Picture | None, units: Units
+) -> str:
+    """An SVG with grid north up."""
     centre = crossing.row["geometry"]
 
     def to_px(xy: Array) -> Array:
         return (xy - (centre.x, centre.y)) * (PX_PER_M, -PX_PER_M) + (WIDTH_PX / 2, HEIGHT_PX / 2)
 
     parts = [f'<rect class="no-data" width="{WIDTH_PX}" height="{HEIGHT_PX}"/>']
-    for picture in pictures:
+    for picture in filter(None, (relief, contact)):
         corners = shapely.points([(picture.west, picture.north), (picture.east, picture.south)])
         (left, top), (right, bottom) = to_px(shapely.get_coordinates(corners))
         parts.append(
@@ -42,7 +45,7 @@ def draw_plan(crossing: Crossing, pictures: list[Picture], units: Units) -> str:
     for name, shapes in layers.items():
         for shape in shapely.get_parts(shapely.simplify(shapes, 0.05)):
             parts.extend(_outline(name, shapely.transform(shape, to_px)))
-    parts += [*_scale_bar(units), _north_arrow(crossing)]
+    parts += [*_scale_bar(units), _north_arrow(crossing), *(_contact_key(units) if contact else [])]
     return svg.drawing(WIDTH_PX, HEIGHT_PX, "Plan of the crossing", parts)
 
 
@@ -64,6 +67,24 @@ def _scale_bar(units: Units) -> list[str]:
         svg.line("mark", [(14, y - 6), (14, y - 1), (right, y - 1), (right, y - 6)]),
         svg.text("", right + 5, y, f"{count:g} {symbol}"),
     ]
+
+
+def _contact_key(units: Units) -> list[str]:
+    """The bands of the contact raster, from grounding on the left to clearing on the right."""
+    bands, (symbol, size_m), band_px = raster_bands("contact")[::-1], units.small, 22
+    left, top = WIDTH_PX - 12 - band_px * len(bands), HEIGHT_PX - 26
+    parts = [
+        f'<rect class="plate" x="{left - 6}" y="{top - 14}" width="{band_px * len(bands) + 12}" '
+        'height="34" rx="3"/>',
+        svg.text("", left, top - 4, f"Vehicle's margin, {symbol}"),
+    ]
+    for number, band in enumerate(bands):
+        x = left + number * band_px
+        parts.append(f'<rect x="{x}" y="{top}" width="{band_px}" height="6" fill="{band.colour}"/>')
+        if number:
+            label = str(round(-band.upper / size_m)).replace("-", "\N{MINUS SIGN}")
+            parts.append(svg.text("middle", x, top + 16, label))
+    return parts
 
 
 def _north_arrow(crossing: Crossing) -> str:

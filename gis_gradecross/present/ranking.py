@@ -68,9 +68,12 @@ class Survey:
     def layer(self, name: str) -> pd.DataFrame:
         """A layer, less the rows that exist only because of a rejected crossing."""
         frame = self.results[name]
-        if "crossing_id" not in frame or name == "inventory":
+        if "crossing_id" not in frame or not self.rejected:
             return frame
-        return frame[~frame["crossing_id"].isin(self.rejected)]
+        rejected = frame["crossing_id"].isin(self.rejected)
+        if name == "inventory":  # the row stays, but its match no longer stands
+            return frame.assign(status=frame["status"].mask(rejected, "ambiguous"))
+        return frame[~rejected]
 
     def by_crossing(self, name: str) -> dict[str, list[Row]]:
         if name not in self._by_crossing:

@@ -4,10 +4,10 @@ import base64
 import io
 import math
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import rasterio
@@ -26,10 +26,12 @@ from gis_gradecross.store.styles import raster_bands
 CROSSING_CELL_M = 0.5
 CORRIDOR_CELL_M = 1.0  # the finest; a longer corridor is drawn coarser
 CORRIDOR_REACH_M = 60.0
-CORRIDOR_PIXELS = 12e6  # about 4 MB of page
+CORRIDOR_PIXELS = 8e6  # at most about 4 MB of page
 TILE_PIXELS = 256
 FLAT_GREY = 218  # light, so that lines and markers stand out
 RELIEF_CONTRAST = 230  # grey levels per unit of slope towards the light
+
+Drawn = TypeVar("Drawn")
 
 
 @dataclass(frozen=True)
@@ -57,56 +59,54 @@ class Picture:
 
 def crossing_relief(path: Path) -> Picture | None:
     """The shaded relief of one crossing's height raster."""
-    with _opened(path) as raster:
-        if raster:
-            step = max(1, round(CROSSING_CELL_M / raster.res[0]))
-            return _relief(raster, Window(0, 0, raster.width, raster.height), step)
-    return None
+
+    def draw(raster: DatasetReader) -> Picture | None:
+        step = max(1, round(CROSSING_CELL_M / raster.res[0]))
+        return _relief(raster, Window(0, 0, raster.width, raster.height), step)
+
+    return _drawn(path, draw)
 
 
 def corridor_relief(path: Path, track: Array) -> list[Picture]:
     """Shaded tiles along `track`, an array of lines. Together they keep to a fixed size."""
-    with _opened(path) as raster:
-        if raster and len(track):
-            area_m2 = shapely.length(track).sum() * 2 * CORRIDOR_REACH_M
-            cell_m = max(CORRIDOR_CELL_M, math.sqrt(area_m2 / CORRIDOR_PIXELS))
-            step = max(1, round(cell_m / raster.res[0]))
-            tiles = (_relief(raster, window, step) for window in _windows(raster, track, step))
-            return [tile for tile in tiles if tile]
-    return []
+
+    def draw(raster: DatasetReader) -> list[Picture]:
+        area_m2 = shapely.length(track).sum() * 2 * CORRIDOR_REACH_M
+        cell_m = max(CORRIDOR_CELL_M, math.sqrt(area_m2 / CORRIDOR_PIXELS))
+        step = max(1, round(cell_m / raster.res[0]))
+        tiles = (_relief(raster, window, step) for window in _windows(raster, track, step))
+        return [tile for tile in tiles if tile]
+
+    return _drawn(path, draw) or []
 
 
 def contact_picture(path: Path) -> Picture | None:
     """A contact raster in the colours of its style."""
-    with _opened(path) as raster:
-        if raster:
-            bands = raster_bands("contact")
-            contact_m = raster.read(1, masked=True).filled(np.nan)
-            # NaN sorts after infinity, and so takes the transparent last colour.
-            classes = np.searchsorted([band.upper for band in bands], contact_m)
-            colours = bytes.fromhex("".join(band.colour[1:] for band in bands) + "00000000")
-            image = Image.fromarray(np.frombuffer(colours, np.uint8).reshape(-1, 4)[classes])
-            return Picture(*raster.bounds, _webp(image, lossless=True))  # type: ignore[call-arg]
-    return None
+
+    def draw(raster: DatasetReader) -> Picture:
+        bands = raster_bands("contact")
+        # NaN sorts after infinity, and so takes the transparent last colour.
+        classes = np.searchsorted([band.upper for band in bands], raster.read(1))
+        colours = bytes.fromhex("".join(band.colour[1:] for band in bands) + "00000000")
+        image = Image.fromarray(np.frombuffer(colours, np.uint8).reshape(-1, 4)[classes])
+        west, south, east, north = raster.bounds
+        return Picture(west, south, east, north, _webp(image, lossless=True))
+
+    return _drawn(path, draw)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[DatasetReader | None]:
-    """A backdrop is no reason to go without the pages: a bad raster is named and left out."""
-    raster = None
+def _drawn(path: Path, draw: Callable[[DatasetReader], Drawn]) -> Drawn | None:
+    """A backdrop is no reason to go without the pages: a damaged raster is named and left out."""
+    if not path.is_file():
+        return None
     try:
-        if path.is_file():
-            # Listing a folder of thousands of rasters takes far longer than reading one of them.
-            with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"):
-                raster = rasterio.open(path)
-                with raster:
-                    yield raster
-            return
+        # Listing a folder of thousands of rasters takes far longer than reading one of them.
+        with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"), rasterio.open(path) as raster:
+            return draw(raster)
     except RasterioError:
         message = f"{path}: cannot be read, so the pages go without it. Run inspect again."
         warnings.warn(message, GradecrossWarning, stacklevel=2)
-    if raster is None:
-        yield None
+        return None
 
 
 def _windows(raster: DatasetReader, track: Array, step: int) -> Iterator[Window]:
@@ -127,9 +127,13 @@ def _relief(raster: DatasetReader, window: Window, step: int) -> Picture | None:
     if min(shape) < 2:
         return None
     heights = raster.read(1, window=window, out_shape=shape, resampling=Resampling.average)
-    heights = np.where(heights == raster.nodata, np.nan, heights)
-    if np.isnan(heights).all():
+    seen = np.isfinite(heights)
+    rows, columns = np.flatnonzero(seen.any(axis=1)), np.flatnonzero(seen.any(axis=0))
+    if min(len(rows), len(columns)) < 2:
         return None
+    heights = heights[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    left, top = window.col_off + columns[0] * step, window.row_off + rows[0] * step
+    window = Window(left, top, heights.shape[1] * step, heights.shape[0] * step)
     image = Image.fromarray(shade(_close_gaps(heights), raster.res[0] * step))
     west, south, east, north = raster.window_bounds(window)
     return Picture(west, south, east, north, _webp(image))
@@ -140,9 +144,9 @@ def shade(heights_m: Array, cell_m: float) -> Array:
     southward, eastward = np.gradient(heights_m, cell_m)
     facing = (southward + eastward) / np.sqrt(2 * (1 + southward**2 + eastward**2))
     # Lit slopes have less room above the grey of flat ground than shaded ones have below it.
-    room = np.where(facing > 0, 255 - FLAT_GREY, FLAT_GREY - 70)
+    room = np.where(facing > 0, np.float32(255 - FLAT_GREY), np.float32(FLAT_GREY - 70))
     grey = np.nan_to_num(FLAT_GREY + room * np.tanh(facing * RELIEF_CONTRAST / room), nan=FLAT_GREY)
-    return np.dstack([grey, 255 * np.isfinite(heights_m)]).astype(np.uint8)
+    return np.dstack([grey.astype(np.uint8), np.isfinite(heights_m) * np.uint8(255)])
 
 
 def _close_gaps(heights_m: Array) -> Array:
@@ -157,5 +161,5 @@ def _close_gaps(heights_m: Array) -> Array:
 
 def _webp(image: Image.Image, *, lossless: bool = False) -> bytes:
     buffer = io.BytesIO()
-    image.save(buffer, "WEBP", lossless=lossless, quality=60, method=1)
+    image.save(buffer, "WEBP", lossless=lossless, quality=80, method=1)
     return buffer.getvalue()

@@ -8,7 +8,7 @@ from gis_gradecross.present.ranking import VERDICTS, Crossing, Row
 from gis_gradecross.present.relief import Picture
 from gis_gradecross.present.side_view import SideView
 from gis_gradecross.present.summary import provenance
-from gis_gradecross.present.theme import contact_key, layer_swatch
+from gis_gradecross.present.theme import layer_swatch
 
 RULE_TONES = {"fail": "dangerous", "pass": "clear"}
 
@@ -29,7 +29,7 @@ def build_sheet(
         subtitle=" · ".join(filter(None, subtitle)),
         verdict=crossing.verdict,
         headline=wording.headline(crossing),
-        explanation=f"{wording.explanation(crossing, units)} {wording.grounded_vehicles(crossing)}",
+        explanation=[wording.explanation(crossing, units), wording.grounded_vehicles(crossing)],
         top=_present(profile(crossing, units)),
         left=_present(plan(crossing, relief, contact, units), vehicles(crossing, units)),
         right=_present(
@@ -69,16 +69,16 @@ def plan(
         ("road_surfaces", "", "Road"),
         ("profiles", "true", "Worst lane"),
         ("danger_lines", "", "Danger line"),
-        ("failure_points", "", "Contact"),
+        ("failure_points", "", "Failure point"),
     ):
         if crossing.rows(layer):
             key.append((layer_swatch(layer, value), label))
-    svg = draw_plan(crossing, [picture for picture in (relief, contact) if picture], units)
-    return Figure("Plan", svg, key + (contact_key(units) if contact else []))
+    return Figure("Plan", draw_plan(crossing, relief, contact, units), key)
 
 
 def measurements(crossing: Crossing, units: Units) -> Table:
     row = crossing.row
+    partial = crossing.verdict == "unknown" and row["needed_clearance_m"] is not None
     return Table(
         "Measurements",
         [
@@ -90,6 +90,7 @@ def measurements(crossing: Crossing, units: Units) -> Table:
             ("Tracks crossed", _number(row["tracks"], "{}")),
             ("Priority", _number(row["priority"], "{:.1f}")),
         ],
+        note="Only of the road that was seen: the rest may be worse." if partial else "",
     )
 
 
@@ -142,7 +143,7 @@ def regrade(crossing: Crossing, units: Units) -> Table | None:
         return None
     note = "The least raising that clears the deciding vehicle: an estimate, not a design."
     if any(fill["extrapolated"] for fill in fills):
-        note += " * Runs past the road that was scanned."
+        note += " *\N{NO-BREAK SPACE}Runs past the road that was scanned."
     rows = [
         (
             wording.plain(fill["approach"]) + " *" * bool(fill["extrapolated"]),

@@ -29,8 +29,8 @@ class Layout:
     """The road is shown this far each side of the track."""
 
 
-SHEET = Layout(width=700, height=196, left=44, top=46, bottom=168, body_px=20, reach_m=32.0)
-POPUP = Layout(width=280, height=92, left=0, top=18, bottom=72, body_px=11, reach_m=22.0)
+SHEET = Layout(width=700, height=186, left=44, top=52, bottom=158, body_px=26, reach_m=32.0)
+POPUP = Layout(width=280, height=92, left=0, top=20, bottom=70, body_px=14, reach_m=22.0)
 
 
 @dataclass(frozen=True)
@@ -142,13 +142,20 @@ class SideView:
         ends_m = self._underside(pose, vehicle)[0][[-1, 0]]
         deck_m = max(vehicle[f"{part}clearance_m"] or 0 for part in ("", "front_", "rear_"))
         roof = scale(ends_m, self._chord_m(pose, ends_m) + deck_m) - (0, body_px)
-        body = np.vstack([underside, roof])
-        parts = [svg.line("body", body, closed=True)]
+        # A raked windscreen shows which way it faces.
+        along = (roof[0] - roof[1]) / np.hypot(*(roof[0] - roof[1])) * body_px
+        down = np.array([0, body_px])
+        body = np.vstack([underside, roof[0] + 0.6 * down, roof[0] - 0.35 * along, roof[1]])
+        pane = [(-0.17, 0.55), (-0.42, 0.15), (-0.9, 0.15), (-0.9, 0.55)]
+        parts = [
+            svg.line("body", body, closed=True),
+            svg.line("window", roof[0] + np.array(pane) @ [along, down], closed=True),
+        ]
         for overlap in shapely.get_parts(shapely.make_valid(shapely.Polygon(body)) & ground):
             if overlap.area > 0:
                 parts.append(svg.line("overlap", shapely.get_coordinates(overlap), closed=True))
         clearance_px = (scale(0, 0) - scale(0, vehicle["clearance_m"]))[1]
-        radius = max(body_px * 0.35, clearance_px * 0.6)
+        radius = max(body_px * 0.27, clearance_px * 0.6)
         return parts + [svg.circle("wheel", x, y - radius, radius) for x, y in feet]
 
     def _callout(self, scale: _Scale, pose: Row, units: Units) -> list[str]:

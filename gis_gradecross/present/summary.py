@@ -34,7 +34,7 @@ def build_summary(survey: Survey, units: Units) -> Summary:
     blocks = [ranked_table(survey, units), corrections(survey, units), findings(survey)]
     appendix = [inputs(survey), settings(survey), vehicle_dimensions(survey, units)]
     return Summary(
-        title="Level crossing hang-up report",
+        title="Railway crossing hang-up report",
         subtitle=extent(survey, units),
         lead=wording.deciding_vehicles(survey, units),
         alerts=alerts(survey),
@@ -103,11 +103,17 @@ def ranked_table(survey: Survey, units: Units) -> Table:
         (
             str(crossing.rank),
             Cell(crossing.row["road_name"] or crossing.id, link=crossing.id),
-            crossing.row["inventory_id"] or MISSING,
             Cell(wording.plain(crossing.verdict), tone=crossing.verdict),
-            units.height(crossing.row["needed_clearance_m"]),
-            units.height(crossing.row["margin_m"], signed=True),
-            units.height(crossing.row["uncertainty_m"]),
+            *(
+                # What a partly seen road needs is only a lower bound, and must not look like more.
+                MISSING if crossing.verdict == "unknown" else figure
+                for figure in (
+                    units.height(crossing.row["margin_m"], signed=True),
+                    units.height(crossing.row["uncertainty_m"]),
+                    units.height(crossing.row["needed_clearance_m"]),
+                )
+            ),
+            crossing.row["inventory_id"] or MISSING,
             MISSING if crossing.row["priority"] is None else f"{crossing.row['priority']:.1f}",
         )
         for crossing in survey.crossings
@@ -115,10 +121,10 @@ def ranked_table(survey: Survey, units: Units) -> Table:
     return Table(
         "Crossings by priority",
         rows,
-        ("#", "Crossing", "Database id", "Verdict", "Needed", "Margin", "±", "Priority"),
-        "rlllrrrr",
-        "Needed: the ground clearance that the vehicle's wheelbase needs. Margin: what it has to "
-        "spare at its worst part; negative when it grounds. ±: a 95% bound on the error.",
+        ("#", "Crossing", "Verdict", "Margin", "±", "Needed", "Database id", "Priority"),
+        "rllrrrrr",
+        "Margin: what the vehicle has to spare at its worst part; negative when it grounds. "
+        "±: a 95% bound on the error. Needed: the ground clearance that its wheelbase needs.",
     )
 
 

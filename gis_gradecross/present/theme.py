@@ -1,6 +1,5 @@
 """The templates, and the colours and symbols that they take from the QML styles."""
 
-from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from urllib.parse import quote
@@ -8,8 +7,7 @@ from urllib.parse import quote
 import jinja2
 
 from gis_gradecross.present import svg
-from gis_gradecross.present.measures import Units
-from gis_gradecross.store.styles import layer_style, raster_bands
+from gis_gradecross.store.styles import layer_style
 
 TEMPLATES = files("gis_gradecross.present") / "templates"
 
@@ -27,25 +25,6 @@ def layer_swatch(layer: str, value: str = "") -> str:
 
 def verdict_swatches() -> dict[str, str]:
     return {name: layer_swatch("crossings", name) for name in layer_style("crossings").symbols}
-
-
-@cache
-def contact_key(units: Units) -> list[tuple[str, str]]:
-    """A swatch and a label for each band of the contact raster."""
-    area, bands = layer_style("road_surfaces").symbols[""], raster_bands("contact")
-    key = []
-    for below, band in zip([None, *bands], bands, strict=False):
-        if below is None:
-            label = f"Clears by over {units.height(-band.upper)}"
-        elif band.upper <= 0:
-            label = "by less"
-        elif band is bands[-1]:
-            label = "by more"
-        else:
-            label = f"{'Grounds by ' * (below.upper <= 0)}up to {units.height(band.upper)}"
-        swatch = svg.swatch(replace(area, fill=band.colour, stroke=band.colour))
-        key.append((swatch, label.replace(".0", "")))
-    return key
 
 
 @cache

@@ -2,6 +2,7 @@
 
 const SYMBOL_PX = 28; // a target that a finger can hit
 const MOST_MARKERS = 300; // beyond this, markers that would cover each other are thinned
+const ARROW_PX = 22; // a shorter arrow would be all head
 const THINNED_CELL_PX = 16;
 
 /* Shaded relief. Each picture is north-up in the survey's own grid and is placed by three corners. */
@@ -48,11 +49,11 @@ function loadImage(uri) {
 
 /* Keep `group` filled with the items in view. An item has `bounds` and `draw()`; a marker's also has
    `at`, and of markers that would cover each other the earlier stays. Returns the refresh function. */
-function keepInView(map, group, items, minZoom, wanted = () => true) {
+function keepInView(map, group, items, wanted) {
   let drawn = new Set();
   function refresh() {
     const view = map.getBounds().pad(0.1);
-    let shown = map.getZoom() < minZoom ? [] : items.filter((i) => wanted(i) && view.intersects(i.bounds));
+    let shown = items.filter((item) => wanted(item) && view.intersects(item.bounds));
     if (shown.length > MOST_MARKERS && shown[0].at) {
       const taken = new Set();
       shown = shown.filter((item) => {
@@ -95,6 +96,10 @@ function arrowhead(map, line, colour) {
   return L.marker(line.at(-1), { icon: symbolIcon(svg, "arrow"), interactive: false, keyboard: false });
 }
 
+function zoomToFitHead(map, line) {
+  return Math.log2(ARROW_PX / map.project(line[0], 0).distanceTo(map.project(line.at(-1), 0)));
+}
+
 function addLayer(map, group, { features, symbols, minZoom, arrow }) {
   const items = features.map(([index, steps, tooltip]) => {
     const [symbol, rings] = [symbols[index], steps.map(decodeRing)];
@@ -107,7 +112,8 @@ function addLayer(map, group, { features, symbols, minZoom, arrow }) {
       if (tooltip) shape.bindTooltip(asText(tooltip));
       return arrow ? L.layerGroup([shape, arrowhead(map, rings[0], symbol.color)]) : shape;
     }
-    return { at, draw, bounds: L.latLngBounds(rings.flat()) };
+    const bounds = L.latLngBounds(rings.flat());
+    return { at, draw, bounds, minZoom: arrow ? Math.max(minZoom, zoomToFitHead(map, rings[0])) : minZoom };
   });
-  keepInView(map, group, items, minZoom);
+  keepInView(map, group, items, (item) => map.getZoom() >= item.minZoom);
 }

@@ -17,8 +17,8 @@
 #show heading.where(level: 1): set text(15pt)
 #show heading.where(level: 1): set block(below: 0.5em)
 
-#let icon(svg, size: 1em) = box(image(bytes(svg), height: size), baseline: 0.15em)
-#let toned(verdict, words) = box[#icon(swatches.at(verdict))#h(0.3em)#words]
+#let icon(svg, size: 1em) = box(height: 0.65em, align(horizon, block(height: size, image(bytes(svg), height: size))))
+#let toned(verdict, words) = [#icon(swatches.at(verdict))~#words]
 
 #let banner(verdict, body, height: auto) = block(
   width: 100%, height: height, inset: (x: 9pt, y: 7pt),
@@ -43,7 +43,7 @@
     columns: range(count).map(i => if i == wide { 1fr } else { auto }),
     align: content.align.clusters().map(side => if side == "r" { right } else { left }),
     stroke: (_, _) => (bottom: 0.5pt + rule),
-    inset: (x, _) => (y: padding, left: if x == 0 { 0pt } else { 2.6 * padding }, right: 0pt),
+    inset: (x, _) => (y: padding, left: if x == 0 { 0pt } else { 3.2 * padding }, right: 0pt),
     ..if content.columns.len() > 0 { (table.header(..content.columns.map(name => text(quiet, name))),) },
     ..content.rows.flatten().map(cell),
   )
@@ -66,8 +66,8 @@
 
 #let sheet-body(sheet) = {
   set text(8pt)
-  let column(blocks) = for content in blocks { section(content, padding: 2.5pt) }
-  banner(sheet.verdict)[#text(10pt, strong(toned(sheet.verdict, sheet.headline))) \ #sheet.explanation]
+  let column(blocks) = for content in blocks { section(content, padding: 2.7pt) }
+  banner(sheet.verdict)[#text(10pt, strong(toned(sheet.verdict, sheet.headline))) \ #sheet.explanation.filter(words => words != "").join(linebreak())]
   column(sheet.top)
   block(above: 10pt, grid(columns: (1fr, 1fr), gutter: 6mm, column(sheet.left), column(sheet.right)))
   block(above: 10pt, text(7pt, quiet, sheet.footnote))
