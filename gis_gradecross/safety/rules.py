@@ -1,0 +1,61 @@
+"""Geometric rules, checked on the road's centreline. A failed rule is not a hang-up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gis_gradecross.catalogue import Rule
+from gis_gradecross.safety.hangup import Lanes
+
+GRADIENT_BASE_M = 4.0
+"""A gradient is the steepest over this length: shorter is noise, and longer hides a ramp."""
+_ROUNDING = 1.005
+"""A road built exactly to a limit passes."""
+
+
+@dataclass(frozen=True)
+class RuleCheck:
+    """One rule on one approach."""
+
+    rule: str
+    title: str
+    approach: str
+    measured: float | None
+    limit: float
+    unit: str
+    status: str
+
+
+def check_rules(
+    lanes: Lanes, rules: Sequence[Rule], approaches: tuple[str, str], *, trusted: bool = True
+) -> list[RuleCheck]:
+    """Check both approaches. Data that is not `trusted` is measured, but neither passes nor fails."""
+    rails_m = (lanes.first_rail_m[lanes.centre], lanes.last_rail_m[lanes.centre])
+    checks = []
+    for rule in rules:
+        for approach, rail_m, outward in zip(approaches, rails_m, (-1, 1), strict=True):
+            if rule.max_height_m is not None:
+                limit, unit, spans_m = rule.max_height_m, "m", np.array([[0], [rule.end_m]])
+                scale = 1.0
+            else:
+                base_m = min(GRADIENT_BASE_M, rule.end_m - rule.start_m)
+                near_m = np.linspace(rule.start_m, rule.end_m - base_m, 25)
+                limit, unit = rule.max_gradient_percent or 0, "%"
+                spans_m, scale = np.array([near_m, near_m + base_m]), 100 / base_m
+            near, far = lanes.heights_at(rail_m + outward * spans_m)[lanes.centre]
+            measured = float(np.abs(far - near).max() * scale)
+            seen = bool(np.isfinite(measured))
+            status = "pass" if measured <= limit * _ROUNDING else "fail"
+            checks.append(
+                RuleCheck(
+                    rule.name,
+                    rule.title,
+                    approach,
+                    measured if seen else None,
+                    limit,
+                    unit,
+                    status if seen and trusted else "unknown",
+                )
+            )
+    return checks
