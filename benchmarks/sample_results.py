@@ -13,6 +13,7 @@ from rasterio.transform import from_origin
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.settings import Settings
+from gis_gradecross.store.rasters import NODATA
 from gis_gradecross.store.results import Results
 
 SPACING_M = 500.0
@@ -170,7 +171,7 @@ def write_sample_rasters(folder: Path, results: Results) -> None:
         f'<VRTDataset rasterXSize="{2 * (east - west + SPACING_M):.0f}" '
         f'rasterYSize="{2 * (north - south + 90):.0f}"><SRS>{results.crs.to_string()}</SRS>'
         f"<GeoTransform>{west - SPACING_M / 2},0.5,0,{north + 45},0,-0.5</GeoTransform>"
-        '<VRTRasterBand dataType="Float32" band="1"><NoDataValue>nan</NoDataValue>'
+        f'<VRTRasterBand dataType="Float32" band="1"><NoDataValue>{NODATA}</NoDataValue>'
         f"{''.join(sources)}</VRTRasterBand></VRTDataset>"
     )
 
@@ -192,6 +193,6 @@ def _write_raster(
     rows, columns = cells.shape
     transform = from_origin(x - columns * cell_m / 2, y + rows * cell_m / 2, cell_m, cell_m)
     with rasterio.open(
-        path, "w", driver, columns, rows, 1, crs, transform, "float32", np.nan, compress="deflate"
+        path, "w", driver, columns, rows, 1, crs, transform, "float32", NODATA, compress="deflate"
     ) as raster:
-        raster.write(cells, 1)
+        raster.write(np.nan_to_num(cells, nan=NODATA), 1)

@@ -16,6 +16,7 @@
           <Option type="Map">
             <Option name="placement" type="QString" value="lastvertex" />
             <Option name="rotate" type="QString" value="1" />
+            <Option name="offset_along_line" type="QString" value="2.5" />
           </Option>
           <symbol name="@0@1" type="marker" alpha="1">
             <layer class="SimpleMarker" enabled="1">

@@ -111,7 +111,7 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style fieldName="coalesce(&quot;road_name&quot;, &quot;crossing_id&quot;)" isExpression="1" fontSize="9" textColor="31,41,51,255" textOpacity="1">
+      <text-style fieldName="coalesce(&quot;road_name&quot;, &quot;crossing_id&quot;)" isExpression="1" fontFamily="Arial" fontWeight="50" fontSize="9" textColor="31,41,51,255" textOpacity="1">
         <text-buffer bufferDraw="1" bufferSize="0.9" bufferColor="255,255,255,255" bufferOpacity="0.9" />
       </text-style>
       <placement placement="6" dist="3.5" distUnits="MM" />

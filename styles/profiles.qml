@@ -3,7 +3,7 @@
   <renderer-v2 type="categorizedSymbol" attr="worst">
     <categories>
       <category value="true" label="Worst lane" symbol="0" render="true" />
-      <category value="false" label="Other lanes" symbol="1" render="true" />
+      <category value="" label="Other lanes" symbol="1" render="true" />
     </categories>
     <symbols>
       <symbol name="0" type="line" alpha="1">

@@ -3,7 +3,7 @@
   <renderer-v2 type="categorizedSymbol" attr="surveyed">
     <categories>
       <category value="true" label="Surveyed track" symbol="0" render="true" />
-      <category value="false" label="Track not surveyed" symbol="1" render="true" />
+      <category value="" label="Track not surveyed" symbol="1" render="true" />
     </categories>
     <symbols>
       <symbol name="0" type="line" alpha="1">

@@ -64,11 +64,12 @@ def layer_data(layer: MapLayer, survey: Survey, units: Units, *, crowded: bool) 
     features = []
     for row, shape in zip(records(frame), shapes, strict=True):
         value = str(row[style.field]).lower() if style.field else ""
-        if value in style.symbols:
+        if (value := value if value in style.symbols else "") in style.symbols:
             tooltip = [layer.tooltip(row, units)] if layer.tooltip else []
             features.append([values.index(value), _rings(shape), *tooltip])
     used = {feature[0] for feature in features}
     return {
+        "name": layer.name,
         "title": layer.title,
         "minZoom": layer.min_zoom,
         "arrow": layer.arrow,

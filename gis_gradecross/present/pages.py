@@ -24,7 +24,9 @@ def write_pages(
 ) -> list[Path]:
     """Write the map, the report and the rasters' styles, and return the pages to open.
 
-    A PDF that is already there is rebuilt too: it must not go on showing earlier verdicts.
+    Give the output folder itself, with its rasters in place, and not a draft of it: a PDF or a
+    part of an earlier report that is there must not go on showing earlier verdicts, and is rebuilt
+    or removed.
     """
     survey = Survey(results)
     american = survey.bounds is not None and in_united_states(*_middle(survey))

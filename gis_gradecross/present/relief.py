@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import rasterio
@@ -86,7 +86,7 @@ def contact_picture(path: Path) -> Picture | None:
     def draw(raster: DatasetReader) -> Picture:
         bands = raster_bands("contact")
         # NaN sorts after infinity, and so takes the transparent last colour.
-        classes = np.searchsorted([band.upper for band in bands], raster.read(1))
+        classes = np.searchsorted([band.upper for band in bands], _cells(raster))
         colours = bytes.fromhex("".join(band.colour[1:] for band in bands) + "00000000")
         image = Image.fromarray(np.frombuffer(colours, np.uint8).reshape(-1, 4)[classes])
         west, south, east, north = raster.bounds
@@ -109,12 +109,19 @@ def _drawn(path: Path, draw: Callable[[DatasetReader], Drawn]) -> Drawn | None:
         return None
 
 
+def _cells(raster: DatasetReader, **options: Any) -> Array:
+    """With NaN for no data. A masked read would decode everything twice."""
+    cells = raster.read(1, **options)
+    return np.where(cells == raster.nodata, np.nan, cells)
+
+
 def _windows(raster: DatasetReader, track: Array, step: int) -> Iterator[Window]:
     """The squares of the raster that come near the track. They overlap, to hide the seams."""
     side = TILE_PIXELS * step
     xy = shapely.get_coordinates(shapely.segmentize(track, CORRIDOR_REACH_M))
     reach = CORRIDOR_REACH_M * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
-    column, row = ~raster.transform * tuple((xy[:, None] + reach).reshape(-1, 2).T)
+    x, y = (xy[:, None] + reach).reshape(-1, 2).T
+    column, row = (x - raster.bounds.left) / raster.res[0], (raster.bounds.top - y) / raster.res[1]
     for left, top in np.unique(np.column_stack([column, row]) // side, axis=0).astype(int) * side:
         width = min(side + 2 * step, raster.width - left) // step * step
         height = min(side + 2 * step, raster.height - top) // step * step
@@ -126,7 +133,7 @@ def _relief(raster: DatasetReader, window: Window, step: int) -> Picture | None:
     shape = (window.height // step, window.width // step)
     if min(shape) < 2:
         return None
-    heights = raster.read(1, window=window, out_shape=shape, resampling=Resampling.average)
+    heights = _cells(raster, window=window, out_shape=shape, resampling=Resampling.average)
     seen = np.isfinite(heights)
     rows, columns = np.flatnonzero(seen.any(axis=1)), np.flatnonzero(seen.any(axis=0))
     if min(len(rows), len(columns)) < 2:

@@ -159,7 +159,9 @@ def inputs(survey: Survey) -> Table:
         for role, paths in meta.get("inputs", {}).items()
         if paths
     ]
-    rows += [("Not read", message) for message in meta.get("unreadable", [])]
+    for message in meta.get("unreadable", []):
+        path, colon, cause = message.partition(": ")
+        rows.append(("Not read", _names(path, 1) + colon + cause))
     rows.append(("Coordinate system", survey.results.crs.name))
     rows.append(("Software", f"gradecross {meta.get('software_version', __version__)}"))
     return Table("Inputs", rows, align="ll")

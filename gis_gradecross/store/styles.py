@@ -33,7 +33,7 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Style:
-    """A layer's symbols by the value of `field`; with no field, one symbol under ``""``."""
+    """A layer's symbols by the value of `field`; that under ``""`` is for all other values."""
 
     field: str | None
     symbols: dict[str, Symbol]

@@ -70,7 +70,7 @@ function keepInView(map, group, items, wanted) {
   return refresh;
 }
 
-function symbolIcon(svg, className = "") {
+function symbolIcon(svg, className) {
   return L.divIcon({ html: svg, className: `symbol ${className}`, iconSize: [SYMBOL_PX, SYMBOL_PX] });
 }
 
@@ -100,14 +100,14 @@ function zoomToFitHead(map, line) {
   return Math.log2(ARROW_PX / map.project(line[0], 0).distanceTo(map.project(line.at(-1), 0)));
 }
 
-function addLayer(map, group, { features, symbols, minZoom, arrow }) {
+function addLayer(map, group, { name, features, symbols, minZoom, arrow }) {
   const items = features.map(([index, steps, tooltip]) => {
     const [symbol, rings] = [symbols[index], steps.map(decodeRing)];
     const at = symbol.isPoint ? rings[0][0] : null;
     function draw() {
       const options = { ...symbol, opacity: 1, fillOpacity: 1, interactive: Boolean(tooltip) };
       const shape = at
-        ? L.marker(at, { icon: symbolIcon(symbol.svg), keyboard: false })
+        ? L.marker(at, { icon: symbolIcon(symbol.svg, name), keyboard: false })
         : (symbol.fill ? L.polygon : L.polyline)(rings, options);
       if (tooltip) shape.bindTooltip(asText(tooltip));
       return arrow ? L.layerGroup([shape, arrowhead(map, rings[0], symbol.color)]) : shape;
