@@ -1,0 +1,90 @@
+"""A crossing database in memory."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.errors import InputError
+from gis_gradecross.inventory.coordinates import read_coordinates
+from gis_gradecross.inventory.dialects import EXCLUSIONS, FIELDS, Position, translate
+from gis_gradecross.inventory.options import InventoryOptions
+from gis_gradecross.inventory.repairs import Slip, repair_rows, slip_of_whole_file
+from gis_gradecross.inventory.sources import Source, open_source
+from gis_gradecross.store.geopackage import GEOPACKAGE
+from gis_gradecross.store.sheets import CROSSINGS_CSV
+
+CORRECTIONS_CSV = "corrections.csv"
+FINDINGS_CSV = "findings.csv"
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """Every row of a database.
+
+    `degrees` holds WGS 84 longitude and latitude with slips undone, and NaN for a row with no
+    usable position. `faults` marks the rows with each kind of bad coordinate, and `slip` is one
+    that the whole file makes. `places` are the columns, or the geometry, that hold positions.
+    """
+
+    source: Source
+    options: InventoryOptions
+    places: list[Position]
+    degrees: Array
+    faults: dict[str, Array]
+    slip: Slip | None
+
+    def __len__(self) -> int:
+        return len(self.degrees)
+
+    @property
+    def located(self) -> Array:
+        """Which rows have a position."""
+        return ~np.isnan(self.degrees[:, 0])
+
+    def attributes(
+        self, rows: Array | slice = slice(None), fields: Iterable[str] = FIELDS
+    ) -> pd.DataFrame:
+        """Rows in our own names and units, indexed by row number.
+
+        They are translated on demand, because a survey touches few rows of a national file.
+        """
+        table = translate(self.source.cells.iloc[rows], self.source.dialect, fields)
+        if "inventory_id" in table:
+            nameless = table.index[table["inventory_id"].isna()]
+            table.loc[nameless, "inventory_id"] = [f"row {number}" for number in nameless]
+        flags = [name for name in EXCLUSIONS if name in table]
+        table[flags] = table[flags].fillna(False).astype(bool)
+        return table
+
+    def undoing(self, slip: Slip) -> "Inventory":
+        """The database as read on the view that every row makes this slip."""
+        listed = self.slip.redo(self.degrees) if self.slip else self.degrees
+        return replace(self, degrees=slip.undo(listed), slip=slip)
+
+
+def read_inventory(
+    path: str | Path, options: InventoryOptions | None = None, *, out: Path | None = None
+) -> Inventory:
+    """Read a crossing database: a CSV file, a spreadsheet, a GIS layer or an OSM extract.
+
+    It is refused if writing results to the folder `out` would overwrite it.
+    """
+    written = (GEOPACKAGE, CROSSINGS_CSV, CORRECTIONS_CSV, FINDINGS_CSV)
+    ours = [out / name for name in written if (out / name).exists()] if out else []
+    if Path(path).exists() and any(map(Path(path).samefile, ours)):
+        raise InputError(
+            f"{path}: the results would overwrite it. Copy it out of {out}, and give the copy."
+        )
+    options = options or InventoryOptions()
+    source = open_source(Path(path), options)
+    listed, places = read_coordinates(source, options)
+    faults = {"missing": np.isnan(listed).any(axis=1), "zero": (listed == 0).any(axis=1)}
+    listed[faults["missing"] | faults["zero"]] = np.nan
+    listed = np.clip(listed, -1e9, 1e9)  # A failed projection gives infinity.
+    slip = slip_of_whole_file(listed, source.dialect.bounds)
+    degrees, row_faults = repair_rows(slip.undo(listed) if slip else listed)
+    return Inventory(source, options, places, degrees, faults | row_faults, slip)

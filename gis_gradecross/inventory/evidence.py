@@ -1,0 +1,193 @@
+"""How databases go wrong, as the odds that a listing describes a site.
+
+The shares and scales are judgements, kept broad. They are not fitted to any one database.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from math import exp, hypot, pi
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.inventory.assignment import Link, Pair
+from gis_gradecross.inventory.listings import NEIGHBOURS_M, keys
+from gis_gradecross.inventory.scene import FOOTPRINT_M, Scene, pairs_within
+
+ACCURATE_WITHIN_M = 3.0
+MISPLACED_BY_M = 90.0
+OFF_TRACK_BY_M = 5.0
+SHARED_SHIFT = 0.1  # Neighbours placed from mileposts, or on a wrong datum, are off alike.
+SHARED_SHIFT_WITHIN_M = 6.0
+
+CROSSINGS_PER_M = 1 / 1000
+GONE_PER_M = 1 / 25_000
+MISSED_SHARE = 0.05  # Of the crossings on surveyed track whose bed was not seen unbroken.
+OTHER_LINES_PER_M2 = 1e-8
+OTHER_LINES_WITHIN_M = 1000.0
+UNLISTED_ODDS = 0.02
+EXCLUDED_ROW_ODDS = 2.0
+
+AGREES, DISAGREES = 1.3, 0.4
+ANGLE_SLACK_DEG = 7.0
+OUT_OF_MILEPOST_ORDER = 0.02
+OUT_OF_LISTED_ORDER = 0.3
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """For each listing, the density of rows like it that have no site, per m², by cause."""
+
+    gone: Array
+    missed: Array
+    elsewhere: Array
+
+    @property
+    def total(self) -> Array:
+        """All causes together."""
+        return self.gone + self.missed + self.elsewhere
+
+
+def accurate_share(xy: Array, scene: Scene) -> float:
+    """How many of this database's rows are where they should be; a half, if there are few."""
+    on_site = scene.site_tree.query(xy)[0] <= 2 * ACCURATE_WITHIN_M
+    return min(0.7, (on_site.sum() + 2) / (len(xy) + 4))
+
+
+def error_density(error_m: Array, off_track_m: Array, accurate: float) -> Array:
+    """Per m², of a listed position this far from the truth and this far from the track.
+
+    A misplaced row has, as likely as not, slid along the track.
+    """
+    spread_m2 = ACCURATE_WITHIN_M**2
+    close = (1 + error_m**2 / (3 * spread_m2)) ** -2.5 / (2 * pi * spread_m2)
+    per_m = np.exp(-error_m / MISPLACED_BY_M) / MISPLACED_BY_M
+    slid = per_m / 2 * np.exp(-off_track_m / OFF_TRACK_BY_M) / (2 * OFF_TRACK_BY_M)
+    strayed = per_m / (2 * pi * np.maximum(error_m, FOOTPRINT_M))
+    return accurate * close + (1 - accurate) * (slid + strayed) / 2
+
+
+def unseen(listings: pd.DataFrame, scene: Scene, accurate: float, reach_m: float) -> Unseen:
+    """What else could have put each listing where it is."""
+    xy, off_track_m = listings[["x", "y"]].to_numpy(), listings["off_track_m"].to_numpy()
+    listing, piece, error_m = pairs_within(xy, scene.piece_tree, reach_m)
+    share = error_density(error_m, off_track_m[listing], accurate) * scene.piece_length_m[piece]
+    explained = scene.standing_on(scene.piece_xy[piece]) >= 0
+    hidden = np.where(scene.bed_unbroken[piece] | explained, 0, MISSED_SHARE)
+    hidden[~scene.surveyed[piece]] = 1
+    return Unseen(
+        gone=GONE_PER_M * np.bincount(listing, share, len(xy)),
+        missed=CROSSINGS_PER_M * np.bincount(listing, share * hidden, len(xy)),
+        elsewhere=_on_other_lines(listings, scene, reach_m),
+    )
+
+
+def _on_other_lines(listings: pd.DataFrame, scene: Scene, reach_m: float) -> Array:
+    """Another railway shows as a foreign line name, or as more stray rows than free crossings."""
+    xy = listings[["x", "y"]].to_numpy()
+    site, line = scene.standing_on(xy), keys(listings["line"])
+    free = scene.is_crossing & ~np.isin(np.arange(len(scene.site_xy)), site)
+    stray = listings["off_track_m"].to_numpy() > FOOTPRINT_M
+    strays, crossings = (
+        KDTree(points).query_ball_point(xy, OTHER_LINES_WITHIN_M, return_length=True)
+        for points in (xy[stray], scene.site_xy[free])
+    )
+    surplus = np.maximum(strays - crossings - 1, 0)
+    surplus += 10 * ((line >= 0) & ~np.isin(line, line[site >= 0]) & (site >= 0).any())
+    return OTHER_LINES_PER_M2 + stray * surplus / (4 * OTHER_LINES_WITHIN_M * reach_m)
+
+
+def unlisted_odds(scene: Scene, excluded_xy: Array) -> Array:
+    """For each site, the odds that no open row describes it."""
+    confidence = scene.sites["confidence"].to_numpy().clip(0.01, 1)
+    doubt = np.where(scene.is_crossing, 0.1 * (1 - confidence), (1 - confidence) / confidence)
+    excluded = np.isin(np.arange(len(confidence)), scene.standing_on(excluded_xy))
+    return UNLISTED_ODDS + doubt + EXCLUDED_ROW_ODDS * excluded
+
+
+def disagreements(rows: pd.DataFrame, sites: pd.DataFrame) -> dict[str, Array]:
+    """For each row and the site beside it: 1 where they differ, 0 where not, NaN where unknown."""
+
+    def column(table: pd.DataFrame, name: str) -> Array:
+        return table[name].to_numpy(float, na_value=np.nan)
+
+    angle = column(sites, "angle_deg")
+    beyond = np.maximum(
+        column(rows, "min_angle_deg") - angle, angle - column(rows, "max_angle_deg")
+    )
+    return {
+        "tracks": np.sign(np.abs(column(rows, "tracks") - column(sites, "tracks"))),
+        "angle": np.heaviside(beyond - ANGLE_SLACK_DEG, 0),
+    }
+
+
+def attribute_odds(rows: pd.DataFrame, sites: pd.DataFrame) -> Array:
+    """The factor that tracks and angle put on each pairing."""
+    differ = np.array(list(disagreements(rows, sites).values()))
+    return np.select([differ == 1, differ == 0], [DISAGREES, AGREES], 1.0).prod(axis=0)
+
+
+def neighbour_link(listings: pd.DataFrame, scene: Scene, densities: dict[Pair, float]) -> Link:
+    """What neighbours say of each other: their spacing, their order and their shift.
+
+    `densities` holds the `error_density` of each pair.
+    """
+    xy = (listings["x"] + 1j * listings["y"]).tolist()
+    sites = (scene.site_xy @ [1, 1j]).tolist()
+    posts, lines = listings["milepost_m"].tolist(), keys(listings["line"]).tolist()
+    unreliable = _unreliable_mileposts(listings, scene)
+
+    def post_gap_m(a: int, b: int) -> float | None:
+        gap_m = abs(posts[a] - posts[b])
+        plausible = abs(gap_m - abs(xy[a] - xy[b])) < 4 * MISPLACED_BY_M
+        return gap_m if lines[a] == lines[b] and gap_m > 0 and plausible else None
+
+    @cache
+    def with_last(last: Pair, pair: Pair) -> float:
+        listed, measured = xy[pair[0]] - xy[last[0]], sites[pair[1]] - sites[last[1]]
+        factor = 1.0
+        if (gap_m := post_gap_m(last[0], pair[0])) is not None:
+            fit = _spacing_fit(gap_m, abs(measured))
+            factor = unreliable + (1 - unreliable) * fit * (1 + 100 / _spacing_error_m(gap_m))
+        elif (listed * measured.conjugate()).real < 0:
+            factor = OUT_OF_LISTED_ORDER
+        spread_m2 = SHARED_SHIFT_WITHIN_M**2
+        alike = exp(-(abs(listed - measured) ** 2) / (2 * spread_m2)) / (2 * pi * spread_m2)
+        apart = (densities[last] * densities[pair]) ** 0.5
+        return factor * (1 - SHARED_SHIFT + SHARED_SHIFT * alike / apart)
+
+    def link(before_last: Pair | None, last: Pair, pair: Pair) -> float:
+        factor = with_last(last, pair)
+        if before_last and post_gap_m(before_last[0], last[0]) and post_gap_m(last[0], pair[0]):
+            turn = (sites[pair[1]] - sites[last[1]]) * (
+                sites[last[1]] - sites[before_last[1]]
+            ).conjugate()
+            if turn.real < -abs(turn) / 2:
+                return factor * max(OUT_OF_MILEPOST_ORDER, unreliable)
+        return factor
+
+    return link
+
+
+def _spacing_error_m(gap_m: float) -> float:
+    return hypot(10, 0.03 * gap_m)  # Posts are rounded, and on a curve the chord falls short.
+
+
+def _spacing_fit(gap_m: float, distance_m: float) -> float:
+    return exp(-(((gap_m - distance_m) / _spacing_error_m(gap_m)) ** 2) / 2)
+
+
+def _unreliable_mileposts(listings: pd.DataFrame, scene: Scene) -> float:
+    """The share of milepost gaps that are wrong, judged by the rows that stand on crossings."""
+    site = scene.standing_on(listings[["x", "y"]].to_numpy())
+    standing = listings.assign(site=site, line=keys(listings["line"]))[site >= 0]
+    standing = standing.dropna(subset="milepost_m").sort_values(["line", "milepost_m"])
+    gaps = np.diff(standing["milepost_m"])
+    distances = np.hypot(*np.diff(scene.site_xy[standing["site"]], axis=0).T)
+    usable = (np.diff(standing["line"]) == 0) & (distances < NEIGHBOURS_M)
+    wrong = [
+        _spacing_fit(*both) < 0.05 for both in zip(gaps[usable], distances[usable], strict=True)
+    ]
+    return (sum(wrong) + 0.2) / (len(wrong) + 2)

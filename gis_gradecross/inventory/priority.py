@@ -1,0 +1,42 @@
+"""One number to rank crossings by: how surely a vehicle grounds, weighted by exposure."""
+
+import numpy as np
+import pandas as pd
+
+from gis_gradecross.inventory.scene import rejected
+from gis_gradecross.store.results import Results
+
+MARGIN_SCALE_M = 0.05
+UNDECIDED = 0.5
+# The factors of the New Hampshire hazard index.
+PROTECTION_FACTORS = {"gates": 0.1, "lights": 0.6, "passive": 1.0}
+ASSUMED = {"vehicles_per_day": 500.0, "trains_per_day": 10.0}
+BUSIEST_INDEX = 1e7
+
+
+def with_priority(results: Results) -> Results:
+    """Set each crossing's `priority`, from 0 to 100. A rejected crossing has none."""
+    crossings = results.crossings
+    priority = 100 * _hazard(crossings) * (1 + _exposure(crossings, results["inventory"])) / 2
+    return results.with_layers(
+        crossings=crossings.assign(priority=priority.round(2).mask(rejected(crossings)))
+    )
+
+
+def _hazard(crossings: pd.DataFrame) -> pd.Series:
+    """From 0 for a wide margin, through a half for none, to 1 for a deep grounding."""
+    margin_m = crossings["margin_m"].fillna(0.0)
+    hazard = (1 - margin_m / (margin_m.abs() + MARGIN_SCALE_M)) / 2
+    # A good margin on the part of a road that was seen says nothing of the rest.
+    return hazard.mask(crossings["verdict"].isin(["unknown"]), hazard.clip(lower=UNDECIDED))
+
+
+def _exposure(crossings: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
+    """From 0 to 1, by the busiest of the crossing's rows."""
+    rows = rows[rows["status"].isin(["confirmed", "moved"])]
+    # Under one a day is listed as 0, which does not mean disused.
+    traffic = rows[list(ASSUMED)].fillna(ASSUMED).clip(lower=0.5).prod(axis="columns")
+    index = traffic * rows["protection"].map(PROTECTION_FACTORS).astype(float).fillna(1.0)
+    by_crossing = crossings["crossing_id"].map(index.groupby(rows["crossing_id"]).max())
+    index = by_crossing.astype(float).fillna(np.prod(list(ASSUMED.values())))
+    return (np.log1p(index) / np.log1p(BUSIEST_INDEX)).clip(upper=1)

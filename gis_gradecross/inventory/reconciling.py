@@ -1,0 +1,132 @@
+"""Results and a database in; results with the database's layers out."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import shapely
+from pyproj import CRS, Transformer
+from scipy.spatial import KDTree
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.errors import GradecrossWarning
+from gis_gradecross.inventory.checks import COORDINATE_FAULTS
+from gis_gradecross.inventory.coordinates import WGS84, transform
+from gis_gradecross.inventory.database import Inventory
+from gis_gradecross.inventory.dialects import EXCLUSIONS
+from gis_gradecross.inventory.findings import EXCLUSION_WORDS, find, slips
+from gis_gradecross.inventory.matching import ON_THIS_LINE_WITHIN_M, match
+from gis_gradecross.inventory.priority import with_priority
+from gis_gradecross.inventory.repairs import ALL_SLIPS, SLIPS, within
+from gis_gradecross.inventory.scene import Scene, rejected, scene_of
+from gis_gradecross.store.results import Results
+from gis_gradecross.store.schema import LAYERS
+
+
+def reconcile_results(results: Results, inventory: Inventory | None) -> Results:
+    """Match the crossings with a database, and set their `priority`.
+
+    Whatever an earlier database left in `results` is replaced. Without a database only `priority`
+    is set. `meta["inventory"]` gains the counts, including the rows too far away to be drawn.
+    """
+    if inventory is None:
+        return with_priority(results)
+    scene = scene_of(results)
+    inventory, near, xy = _near_the_survey(inventory, scene, results.crs)
+    rows = _statuses(inventory.attributes(near).assign(x=xy[:, 0], y=xy[:, 1]), scene, inventory)
+    rows = rows.assign(source_row=rows.index, geometry=shapely.points(xy))
+    moved = rows[rows["status"] == "moved"]
+    ends = moved[["x", "y", "to_x", "to_y"]].to_numpy(float).reshape(-1, 2, 2)
+
+    matched = rows[rows["status"].isin(["confirmed", "moved"])].sort_values(
+        "offset_m", kind="stable"
+    )
+    listed = matched.groupby("crossing_id")[["inventory_id", "road_name"]].first()
+    crossings = results.crossings
+    results = results.with_layers(
+        crossings=crossings.assign(
+            **{name: crossings["crossing_id"].map(listed[name]) for name in listed}
+        ),
+        inventory=_fields_of("inventory", rows),
+        corrections=_fields_of("corrections", moved.assign(geometry=shapely.linestrings(ends))),
+    )
+    findings = find(results.crossings[~rejected(crossings)], results["inventory"])
+    for kind in SLIPS:
+        findings += slips(results["inventory"][inventory.faults[kind][near]], kind)
+    slip = inventory.slip
+    summary = {
+        "dialect": inventory.source.dialect.title,
+        "rows": len(inventory),
+        "without_position": int((~inventory.located).sum()),
+        "far_from_survey": int(inventory.located.sum()) - len(near),
+        "reach_m": inventory.options.reach_m,
+        "slip": slip and {"kind": slip.kind, "matrix": slip.matrix.tolist()},
+    }
+    inputs = {**results.meta.get("inputs", {}), "inventory": str(inventory.source.path)}
+    meta = {**results.meta, "inputs": inputs, "inventory": summary}
+    return with_priority(replace(results.with_layers(findings=findings), meta=meta))
+
+
+def _fields_of(layer: str, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.reindex(columns=[*LAYERS[layer].fields, "geometry"])
+
+
+def _near_the_survey(
+    inventory: Inventory, scene: Scene, crs: CRS
+) -> tuple[Inventory, Array, Array]:
+    """The database as it fits the survey, its rows within reach of the track, and their x and y."""
+    reach_m, path = inventory.options.reach_m, inventory.source.path
+    if len(scene.piece_xy):
+        extent = (
+            *scene.piece_xy.min(axis=0) - 2 * reach_m,
+            *scene.piece_xy.max(axis=0) + 2 * reach_m,
+        )
+        bounds = list(Transformer.from_crs(crs, WGS84, always_xy=True).transform_bounds(*extent))
+        for slip in (None, *ALL_SLIPS):
+            reading = inventory.undoing(slip) if slip else inventory
+            rows = np.flatnonzero(within(reading.degrees, bounds))
+            xy = transform(reading.degrees[rows], WGS84, crs)
+            near = scene.piece_tree.query(xy, distance_upper_bound=reach_m)[0] <= reach_m
+            # A mirrored network may graze the track, but would not stand on its crossings.
+            if near.any() and (
+                slip is None or 3 * (scene.standing_on(xy) >= 0).sum() >= near.sum()
+            ):
+                if reading.slip:
+                    _note(f"{path}, in every row: {COORDINATE_FAULTS[reading.slip.kind]}")
+                return reading, rows[near], xy[near]
+    _note(f"{path}: no row lies within {reach_m:g} m of the track. Check its area and its CRS.")
+    return inventory, np.empty(0, int), np.empty((0, 2))
+
+
+def _note(message: str) -> None:
+    warnings.warn(message, GradecrossWarning, stacklevel=2)
+
+
+def _statuses(rows: pd.DataFrame, scene: Scene, inventory: Inventory) -> pd.DataFrame:
+    flags = rows[list(EXCLUSIONS)]
+    is_excluded = flags.any(axis="columns")
+    excluded = rows[is_excluded].assign(
+        status="excluded", excluded_as=flags[is_excluded].idxmax(axis="columns")
+    )
+    excluded_xy = excluded[["x", "y"]].to_numpy()
+    opened = rows[~is_excluded].assign(
+        status="", site=-1, to_x=np.nan, to_y=np.nan, offset_m=np.nan, crossing_id=None
+    )
+    if len(opened):
+        reach_m, per_track = inventory.options.reach_m, inventory.source.dialect.row_per_track
+        opened = match(rows[~is_excluded], excluded_xy, scene, reach_m, per_track)
+
+    # A crossing that no open row accounts for is pointed out at the nearest excluded row.
+    free = np.setdiff1d(np.flatnonzero(scene.is_crossing), opened["site"])
+    offset_m, row = KDTree(excluded_xy).query(scene.site_xy[free])
+    found = pd.DataFrame(
+        {"crossing_id": scene.sites["crossing_id"].iloc[free], "offset_m": offset_m, "row": row}
+    )
+    found = found[offset_m <= ON_THIS_LINE_WITHIN_M].sort_values("offset_m").drop_duplicates("row")
+    excluded = excluded.join(found.set_axis(excluded.index[found["row"]]))
+    excluded["reason"] = [
+        f"It is listed as {EXCLUSION_WORDS[why]}{', but the survey shows a road crossing' * seen}."
+        for why, seen in zip(excluded["excluded_as"], excluded["crossing_id"].notna(), strict=True)
+    ]
+    return pd.concat([opened, excluded]).loc[rows.index]

@@ -1,0 +1,118 @@
+"""Swapped, sign-flipped and stray coordinates, told from where the rest of the database lies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from gis_gradecross.arrays import Array
+
+# Matrices that take a row's listed longitude and latitude to the intended ones.
+SLIPS = {
+    "swapped": [[[0, 1], [1, 0]], [[0, 1], [-1, 0]]],
+    "sign_flipped": [[[-1, 0], [0, 1]], [[1, 0], [0, -1]]],
+}
+RAILWAY_BOUNDS = [-180.0, -60.0, 180.0, 80.0]
+TOUCHING = np.ones((3, 3), bool)
+LONE_ROWS = 2
+ROWS_TO_TELL_A_LONE_ONE = 100
+SAMPLE_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Slip:
+    """A mistake in writing coordinates down."""
+
+    kind: str
+    matrix: Array
+
+    def undo(self, degrees: Array) -> Array:
+        """The intended positions."""
+        return degrees @ self.matrix
+
+    def redo(self, degrees: Array) -> Array:
+        """Positions as the file would write them."""
+        return degrees @ self.matrix.T
+
+
+ALL_SLIPS = [Slip(kind, np.array(m, float)) for kind, matrices in SLIPS.items() for m in matrices]
+
+
+def within(degrees: Array, bounds: list[float]) -> Array:
+    """Which positions lie in a box of west, south, east and north."""
+    west, south, east, north = bounds
+    longitude, latitude = degrees.T
+    past_west, before_east = longitude >= west, longitude <= east
+    across = past_west & before_east if west <= east else past_west | before_east
+    return across & (latitude >= south) & (latitude <= north)
+
+
+def slip_of_whole_file(degrees: Array, bounds: list[float] | None) -> Slip | None:
+    """The slip, if any, that keeps most rows out of their country or of any land with railways."""
+    sample = _sample(degrees[~np.isnan(degrees[:, 0])])
+    for box in filter(None, (bounds, RAILWAY_BOUNDS)):
+        if 2 * within(sample, box).sum() >= len(sample):
+            return None
+        for slip in ALL_SLIPS:
+            if 2 * within(slip.undo(sample), box).sum() > len(sample):
+                return slip
+    return None
+
+
+def repair_rows(degrees: Array) -> tuple[Array, dict[str, Array]]:
+    """Positions with slips undone and impossible ones NaN, and the rows with each kind of fault."""
+    degrees = degrees.copy()
+    faults = {kind: np.zeros(len(degrees), bool) for kind in (*SLIPS, "outlier")}
+    possible = within(degrees, RAILWAY_BOUNDS)
+    impossible = ~possible & ~np.isnan(degrees[:, 0])
+    if possible.any():
+        apart, lone = np.zeros((2, len(degrees)), bool)
+        apart[possible], lone[possible] = _cut_off(degrees[possible])
+        suspect = impossible | _far(degrees, apart, possible, percentile=50, times=6, floor_deg=1)
+        homeland = ndimage.binary_dilation(_occupied(degrees[possible & ~suspect]), TOUCHING)
+        for slip in ALL_SLIPS:
+            rows = np.flatnonzero(suspect)
+            rows = rows[within(slip.undo(degrees[rows]), RAILWAY_BOUNDS)]
+            rows = rows[homeland.ravel()[_square(slip.undo(degrees[rows]))]]
+            degrees[rows] = slip.undo(degrees[rows])
+            faults[slip.kind][rows] = True
+            suspect[rows] = impossible[rows] = apart[rows] = lone[rows] = False
+        # Nothing explains the rest, so they must stand out more: a network may have far branches.
+        far = _far(degrees, apart, possible, percentile=85, times=3, floor_deg=5)
+        faults["outlier"] = far | lone
+    degrees[impossible] = np.nan
+    return degrees, faults | {"out_of_range": impossible}
+
+
+def _cut_off(degrees: Array) -> tuple[Array, Array]:
+    """Rows outside the largest region of touching one-degree squares, and those all alone."""
+    region = ndimage.label(_occupied(degrees), TOUCHING)[0].ravel()[_square(degrees)]
+    sizes = np.bincount(region)[region]
+    return sizes < max(2, sizes.max()), (sizes <= LONE_ROWS) & (
+        sizes.max() >= ROWS_TO_TELL_A_LONE_ONE
+    )
+
+
+def _far(
+    degrees: Array, asked: Array, among: Array, *, percentile: float, times: float, floor_deg: float
+) -> Array:
+    """Which `asked` rows are several `times` farther from the middle than most rows are."""
+    sample = degrees[_sample(np.flatnonzero(among))]
+    middle = np.median(sample, axis=0)
+    shrink = np.array([np.cos(np.radians(middle[1])), 1])
+    usual = np.percentile(np.hypot(*((sample - middle) * shrink).T), percentile, method="lower")
+    far = np.zeros(len(degrees), bool)
+    far[asked] = np.hypot(*((degrees[asked] - middle) * shrink).T) > max(floor_deg, times * usual)
+    return far
+
+
+def _occupied(degrees: Array) -> Array:
+    return np.bincount(_square(degrees), minlength=181 * 361).reshape(181, 361) > 0
+
+
+def _square(degrees: Array) -> Array:
+    return (degrees[:, 1] + 90).astype(int) * 361 + (degrees[:, 0] + 180).astype(int)
+
+
+def _sample(rows: Array) -> Array:
+    return rows[:: 1 + len(rows) // SAMPLE_ROWS]

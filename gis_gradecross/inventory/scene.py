@@ -1,0 +1,88 @@
+"""What the survey saw, in the form that matching needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.spatial import KDTree
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.store.results import Results
+
+TRACK_STEP_M = 4.0
+FOOTPRINT_M = 15.0
+"""A row this near a crossing stands on it, given wide roads and several tracks."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`sites` are the crossings, then the weak candidates, whose `crossing_id` is null.
+
+    The track is a set of short pieces, so its runs may come in any order and direction.
+    """
+
+    sites: pd.DataFrame
+    site_xy: Array
+    piece_xy: Array
+    piece_length_m: Array
+    surveyed: Array
+    bed_unbroken: Array
+
+    @cached_property
+    def site_tree(self) -> KDTree:
+        """An index of the sites."""
+        return KDTree(self.site_xy)
+
+    @cached_property
+    def piece_tree(self) -> KDTree:
+        """An index of the track."""
+        return KDTree(self.piece_xy)
+
+    @cached_property
+    def is_crossing(self) -> Array:
+        """Which sites were reported as crossings."""
+        return self.sites["crossing_id"].notna().to_numpy()
+
+    def standing_on(self, xy: Array) -> Array:
+        """The crossing that each position stands on, or -1."""
+        crossings = KDTree(self.site_xy[self.is_crossing])
+        distance, site = crossings.query(xy, distance_upper_bound=FOOTPRINT_M)
+        return np.where(np.isfinite(distance), site, -1)
+
+
+def rejected(crossings: pd.DataFrame) -> Array:
+    """Which crossings a person has ruled out."""
+    return crossings["review"].isin(["rejected"]).to_numpy()
+
+
+def scene_of(results: Results) -> Scene:
+    """The sites and the track of some results."""
+    crossings = results.crossings[~rejected(results.crossings)]
+    sites = pd.concat([crossings, results["candidates"]], ignore_index=True)
+    sites["confidence"] = sites["confidence"].fillna(1.0).mask(sites["review"].notna(), 1.0)
+    site_xy = shapely.get_coordinates(np.asarray(sites["geometry"]))
+
+    track = results["track"]
+    lines = shapely.segmentize(np.asarray(track["geometry"]), TRACK_STEP_M)
+    xy, run = shapely.get_coordinates(lines, return_index=True)
+    joined = run[1:] == run[:-1]
+    start, end, run = xy[:-1][joined], xy[1:][joined], run[1:][joined]
+    surveyed = track["surveyed"].to_numpy(bool, na_value=False)[run]
+    unbroken = track["bed_unbroken"].to_numpy(bool, na_value=False)[run] & surveyed
+    # Each site is also a piece of no length, so that there is track wherever there is a site.
+    return Scene(
+        sites,
+        site_xy,
+        np.vstack([(start + end) / 2, site_xy]),
+        np.r_[np.hypot(*(end - start).T), np.zeros(len(sites))],
+        np.r_[surveyed, np.ones(len(sites), bool)],
+        np.r_[unbroken, np.zeros(len(sites), bool)],
+    )
+
+
+def pairs_within(xy: Array, tree: KDTree, reach_m: float) -> tuple[Array, Array, Array]:
+    """Every position and indexed point within reach of each other, and the distance between."""
+    pairs = KDTree(xy).sparse_distance_matrix(tree, reach_m, output_type="ndarray")
+    return pairs["i"], pairs["j"], pairs["v"]

@@ -1,0 +1,158 @@
+"""A database file as cells of text: from a table, a GIS layer or OpenStreetMap."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import geopandas as gpd
+import pandas as pd
+import pyogrio
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.errors import InputError
+from gis_gradecross.inventory.dialects import Dialect, Position, Rule, recognise
+from gis_gradecross.inventory.options import InventoryOptions
+from gis_gradecross.read.tables import SPREADSHEET_SUFFIXES, Table, column_key, open_table
+from gis_gradecross.store.geopackage import META_TABLE
+
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *SPREADSHEET_SUFFIXES}
+OSM_CROSSINGS = " OR ".join(
+    f"""other_tags LIKE '%"railway"=>"{kind}"%'""" for kind in ("level_crossing", "crossing")
+)
+OSM_TAG = re.compile(r'"((?:[^"\\]|\\.)*)"=>"((?:[^"\\]|\\.)*)"')
+NAME_THE_COLUMNS = "Name them with --x-column and --y-column"
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Where a GIS file keeps its rows. `geometry` is None for a table of attributes alone."""
+
+    driver: str
+    name: str
+    fids: Array
+    geometry: gpd.GeoSeries | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """The columns that we use, indexed by row number, and the `origin` they were read from."""
+
+    path: Path
+    cells: pd.DataFrame
+    dialect: Dialect
+    origin: Table | Layer
+    modified_ns: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "modified_ns", self.path.stat().st_mtime_ns)
+
+    def has_changed(self) -> bool:
+        """Whether the file was saved again, or removed, so that its rows may have moved."""
+        return not self.path.exists() or self.path.stat().st_mtime_ns != self.modified_ns
+
+
+def open_source(path: Path, options: InventoryOptions) -> Source:
+    """Read the columns that the file's dialect and the options name."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file. Check the path.")
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return _open_table(path, options)
+    try:
+        return _open_layer(path, options)
+    except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path}: is damaged, or is not a CSV file, a spreadsheet, a GIS layer or an "
+            "OpenStreetMap extract. Export it again as one of those."
+        ) from error
+
+
+def _open_table(path: Path, options: InventoryOptions) -> Source:
+    def is_header(cells: list[str]) -> bool:
+        if options.x_column:
+            keys = set(map(column_key, cells))
+            return keys >= {column_key(options.x_column), column_key(options.y_column)}
+        return bool(recognise(cells).positions)
+
+    table = open_table(
+        path,
+        is_header,
+        expected=f"the columns {options.x_column!r} and {options.y_column!r}. Check their spelling"
+        if options.x_column
+        else f"coordinate columns, such as latitude and longitude. {NAME_THE_COLUMNS}",
+        choose=lambda header: _dialect(path, header, options).columns,
+    )
+    return Source(path, table.cells, _dialect(path, table.header, options), table)
+
+
+def _dialect(path: Path, header: list[str], options: InventoryOptions) -> Dialect:
+    def column(name: str) -> str:
+        for candidate in sorted(header, key=lambda candidate: candidate != name):
+            if column_key(candidate) == column_key(name):
+                return candidate
+        raise InputError(f"{path}: has no column {name!r}. Choose from: {', '.join(header)}.")
+
+    dialect = recognise(header)
+    if options.x_column and options.y_column:
+        named = Position(column(options.x_column), column(options.y_column))
+        dialect = replace(dialect, positions=[named])
+    if options.id_column:
+        rule = Rule("inventory_id", [column(options.id_column)])
+        dialect = replace(dialect, rules=[rule, *dialect.rules])
+    return dialect
+
+
+def _open_layer(path: Path, options: InventoryOptions) -> Source:
+    if path.suffix.lower() in (".osm", ".pbf"):
+        driver, name = "OSM", "points"
+        features = _osm_crossings(path)
+    else:
+        name = _choose_layer(path, options.layer)
+        info = pyogrio.read_info(path, layer=name)
+        driver, key = info["driver"], info["fid_column"] or "fid"
+        header = list(dict.fromkeys([*info["fields"], key]))
+        wanted = list(_dialect(path, header, options).columns)
+        features = pyogrio.read_dataframe(
+            path, layer=name, columns=wanted, fid_as_index=True, on_invalid="ignore"
+        )
+        # GDAL hides the column that it takes for the feature's number, though it may be the id.
+        if key not in features and (info["fid_column"] or 0 not in features.index):
+            features[key] = features.index
+    fids = features.index.to_numpy()
+    features.index = pd.RangeIndex(1, len(features) + 1)
+    geometry = features.geometry if isinstance(features, gpd.GeoDataFrame) else None
+    attributes = pd.DataFrame(features.drop(columns="geometry", errors="ignore"))
+    cells = attributes.convert_dtypes().astype("string").fillna("").astype(object)
+    dialect = _dialect(path, list(cells) if driver == "OSM" else _kept(header, cells), options)
+    if geometry is None and not dialect.positions:
+        raise InputError(f"{path}: has no geometry and no coordinate columns. {NAME_THE_COLUMNS}.")
+    return Source(path, cells, dialect, Layer(driver, name, fids, geometry))
+
+
+def _kept(header: list[str], cells: pd.DataFrame) -> list[str]:
+    return [name for name in header if name != "fid" or name in cells]
+
+
+def _choose_layer(path: Path, wanted: str | None) -> str:
+    kinds = dict(pyogrio.list_layers(path).tolist())
+    if wanted:
+        fitting = [name for name in kinds if name.casefold() == wanted.casefold()]
+    elif META_TABLE in kinds:
+        fitting = ["crossings"]
+    else:
+        points = [name for name, kind in kinds.items() if "Point" in (kind or "")]
+        fitting = points or [name for name, kind in kinds.items() if kind] or list(kinds)
+    if len(fitting) != 1:
+        raise InputError(
+            f"{path}: which layer holds the crossings? Give --inventory-layer, one of: "
+            f"{', '.join(kinds)}."
+        )
+    return str(fitting[0])
+
+
+def _osm_crossings(path: Path) -> gpd.GeoDataFrame:
+    nodes = pyogrio.read_dataframe(path, layer="points", where=OSM_CROSSINGS, fid_as_index=True)
+    tags = pd.DataFrame([dict(OSM_TAG.findall(text)) for text in nodes["other_tags"]], nodes.index)
+    return nodes[["osm_id", "name", "ref", "geometry"]].join(
+        tags.filter(regex="^(railway|crossing:)")
+    )

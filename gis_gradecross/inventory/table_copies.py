@@ -1,0 +1,89 @@
+"""A copy of a CSV file or a spreadsheet in which only some cells differ."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+
+from gis_gradecross.read.tables import Table
+
+Edits = dict[int, dict[str, str]]
+"""By row number and column name, the new cell. Numbers have a decimal point."""
+
+EDITABLE_SPREADSHEETS = (".xlsx", ".xlsm")
+
+
+def copy_text(source: Path, target: Path, table: Table, edits: Edits) -> None:
+    """Every other byte stays as it was: quotes, line ends, titles and encoding."""
+    lines = io.StringIO(source.read_bytes().decode(table.encoding), newline="").readlines()
+    rows = csv.reader(lines, delimiter=table.separator, skipinitialspace=True)
+    start = 0
+    for number, _ in zip(range(1, max(edits, default=0) + 1), rows, strict=False):
+        if number in edits:
+            row = _edited("".join(lines[start : rows.line_num]), table, edits[number])
+            lines[start : rows.line_num] = [row] + [""] * (rows.line_num - start - 1)
+        start = rows.line_num
+    target.write_bytes("".join(lines).encode(table.encoding))
+
+
+def _edited(row: str, table: Table, cells: dict[str, str]) -> str:
+    separator = re.escape(table.separator)
+    cell = rf'{separator} *((?:"(?:[^"]|"")*")?[^{separator}\r\n]*)'
+    # The separator put in front lets an empty first cell match like any other.
+    spans = [m.span(1) for m in re.finditer(cell, table.separator + row)]
+    for name in sorted(cells, key=table.header.index, reverse=True):
+        start, end = (place - 1 for place in spans[table.header.index(name)])
+        old, new = row[start:end], cells[name]
+        if _is_number(new) and _has_decimal_commas(old, table.cells[name]):
+            new = new.replace(".", ",")
+        quote = '"' if old.startswith('"') or table.separator in new else ""
+        row = row[:start] + quote + new.replace('"', '""') + quote + row[end:]
+    return row
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"-?\d+(\.\d+)?", text))
+
+
+def _has_decimal_commas(cell: str, column: pd.Series) -> bool:
+    """By the cell's last mark, or if it is a whole number, by those of its column."""
+    marks = re.findall("[.,]", cell) or re.findall("[.,]", "".join(column.head(100)))
+    return marks[-1:] == [","]
+
+
+def copy_spreadsheet(source: Path, target: Path, table: Table, edits: Edits) -> None:
+    """Formats and other sheets stay. From an older kind of spreadsheet, only the values do."""
+    if source.suffix.lower() in EDITABLE_SPREADSHEETS:
+        book = openpyxl.load_workbook(source, keep_vba=source.suffix.lower() == ".xlsm")
+    else:
+        book = _values_of(source)
+    for number, cells in edits.items():
+        for name, new in cells.items():
+            cell = book[table.sheet].cell(number, table.header.index(name) + 1)
+            if not _is_number(new):
+                cell.value = new
+            elif cell.data_type != "s":
+                cell.value = float(new)
+            else:
+                commas = _has_decimal_commas(cell.value, table.cells[name])
+                cell.value = new.replace(".", ",") if commas else new
+    book.save(target)
+
+
+def _values_of(source: Path) -> openpyxl.Workbook:
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    sheets = pd.read_excel(
+        source, None, header=None, dtype=object, na_filter=False, engine="calamine"
+    )
+    for name, values in sheets.items():
+        sheet = book.create_sheet(name)
+        for number, row in enumerate(values.itertuples(index=False), start=1):
+            for place, value in enumerate(row, start=1):
+                cell = sheet.cell(number, place, None if value == "" else value)
+                if cell.data_type == "f":
+                    cell.data_type = "s"
+    return book
