@@ -15,6 +15,8 @@ from gis_gradecross.batch.plan import make_plan
 from gis_gradecross.batch.workers import Workers
 from gis_gradecross.detect.model import load_detector
 from gis_gradecross.errors import InputError
+from gis_gradecross.inventory.database import read_inventory
+from gis_gradecross.inventory.options import InventoryOptions
 from gis_gradecross.publish import publish_survey
 from gis_gradecross.read.crs import Overrides
 from gis_gradecross.settings import Settings
@@ -41,6 +43,7 @@ def inspect(
     track: File,
     roads: File | None = None,
     inventory: File | None = None,
+    inventory_options: InventoryOptions | None = None,
     settings: Settings | None = None,
     model: File | None = None,
     crs: str | CRS | None = None,
@@ -61,8 +64,8 @@ def inspect(
         The output folder. Work that an earlier run finished there is not done again.
     track, roads
         Centrelines in any vector format. The track may be a trajectory, as CSV or SBET.
-    inventory
-        A crossing database to check against what is found.
+    inventory, inventory_options
+        A crossing database to check against what is found, and how to read an unfamiliar one.
     settings, model
         From `load_settings`, and a detector from `train`.
     crs, z_unit
@@ -89,8 +92,8 @@ def inspect(
     out, settings, day = Path(out), settings or Settings(), _iso_date(survey_date)
     stage = partial(_stage, progress)
     stage("planning")
-    detector = load_detector(Path(model) if model else None)
-    database = None
+    detector = load_detector(model)
+    database = read_inventory(inventory, inventory_options, out=out) if inventory else None
     given = [scans] if isinstance(scans, str | PathLike) else list(scans)
     plan = make_plan(given, track, roads, Overrides.parse(crs, z_unit))
     _earlier(out)  # A GeoPackage that cannot be carried on is better found now.

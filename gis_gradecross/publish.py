@@ -5,17 +5,29 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gis_gradecross.errors import OutputError
+from gis_gradecross.inventory.database import CORRECTIONS_CSV, FINDINGS_CSV, Inventory
+from gis_gradecross.inventory.files import write_inventory_files
+from gis_gradecross.inventory.reconciling import reconcile_results
+from gis_gradecross.present.pages import PARTS_FOLDER, PDF, write_pages
 from gis_gradecross.store.geopackage import write_results
-from gis_gradecross.store.rasters import rasters_in
+from gis_gradecross.store.rasters import RASTER_PATTERNS
 from gis_gradecross.store.results import Results
 from gis_gradecross.store.sheets import write_crossings_csv
 
+_NOT_IN_EVERY_RUN = (*RASTER_PATTERNS, f"{PARTS_FOLDER}/part-*", CORRECTIONS_CSV, FINDINGS_CSV)
+
 
 def publish(
-    folder: Path, results: Results, inventory: None = None, *, draft: Path | None = None
+    folder: Path, results: Results, inventory: Inventory | None = None, *, draft: Path | None = None
 ) -> Results:
-    """Match results with the inventory, and write the GeoPackage, the CSV files and the pages."""
+    """Match results with the inventory, and write the CSV files, the pages and the GeoPackage.
+
+    With a `draft` folder, which holds the rasters, only the GeoPackage goes straight to `folder`.
+    """
+    results = reconcile_results(results, inventory)
     write_crossings_csv(draft or folder, results)
+    write_inventory_files(draft or folder, results, inventory)
+    write_pages(draft or folder, results, pdf=(folder / PDF).exists())
     write_results(folder, results)
     return results
 
@@ -23,7 +35,7 @@ def publish(
 def publish_survey(
     folder: Path,
     results: Results,
-    inventory: None,
+    inventory: Inventory | None,
     *,
     write_rasters: Callable[[Path], None],
     scratch: Path,
@@ -49,16 +61,14 @@ def publish_survey(
 
 
 def _take_over(folder: Path, draft: Path) -> None:
-    old, new = rasters_in(folder), rasters_in(draft)
-    for path in [path for path in draft.rglob("*") if path.is_file()]:
-        target = folder / path.relative_to(draft)
+    old = {path for pattern in _NOT_IN_EVERY_RUN for path in folder.glob(pattern)}
+    new = {folder / path.relative_to(draft): path for path in draft.rglob("*") if path.is_file()}
+    for target, path in new.items():
         if not (target.suffix == ".qml" and target.exists()):  # It may be the user's own.
             target.parent.mkdir(parents=True, exist_ok=True)
             path.replace(target)
-    for raster in old:
+    for path in old:
         # QGIS keeps statistics and overviews beside a raster, and would go on using them.
-        stale = [f"{raster}.aux.xml", f"{raster}.ovr"]
-        for name in (
-            stale if raster in new else [*stale, str(raster), str(raster.with_suffix(".qml"))]
-        ):
-            (folder / name).unlink(missing_ok=True)
+        beside = [Path(f"{path}.aux.xml"), Path(f"{path}.ovr")]
+        for stale in beside if path in new else [*beside, path, path.with_suffix(".qml")]:
+            stale.unlink(missing_ok=True)

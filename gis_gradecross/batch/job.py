@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from gis_gradecross.analysis import Findings, unsurveyed
+from gis_gradecross.analysis import unsurveyed
 from gis_gradecross.batch.cache import Task, digest, prune
 from gis_gradecross.batch.plan import Plan, no_points, nothing_read
 from gis_gradecross.batch.spill import KEYS, Run, Share, Spill, spill
@@ -28,6 +28,7 @@ from gis_gradecross.batch.tasks import (
 )
 from gis_gradecross.batch.workers import Workers
 from gis_gradecross.detect.model import Detector
+from gis_gradecross.findings import Findings
 from gis_gradecross.read.scan import Scan
 from gis_gradecross.settings import Settings
 from gis_gradecross.store.rasters import Tile, add_corridor, add_crossing_rasters

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from gis_gradecross.analysis import Findings, inspect_stretch
+from gis_gradecross.analysis import inspect_stretch
 from gis_gradecross.batch.spill import cell_of
 from gis_gradecross.batch.surveys import Holdings, Survey, joined, surveys_in
 from gis_gradecross.detect.model import Detector
+from gis_gradecross.findings import Findings
 from gis_gradecross.settings import Settings
 from gis_gradecross.store.rasters import CONTACT, HEIGHT, write_cog
 from gis_gradecross.terrain.blocks import BLOCK_CELLS, BLOCK_M, CELL_M, Block, BlockId, blocks_under

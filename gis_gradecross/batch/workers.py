@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Self
@@ -78,8 +79,9 @@ class Workers(ExitStack):
             return
         from distributed import KilledWorker, as_completed
 
-        futures = {self._client.submit(_attempt, task, pure=False): task for task in tasks}
-        for future in as_completed(futures):
+        # As partials, or Dask would take each task's dataclasses apart in search of futures.
+        futures = {self._client.submit(partial(_attempt, task), pure=False): task for task in tasks}
+        for future in as_completed(futures, loop=self._client.loop):
             try:
                 cause = future.result()
             except KilledWorker:

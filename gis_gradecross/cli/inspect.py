@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
+from gis_gradecross.cli import inventory as database
 from gis_gradecross.cli import options
 from gis_gradecross.cli.app import app
 from gis_gradecross.cli.progress import showing_progress
+from gis_gradecross.cli.reconcile import print_matches
 from gis_gradecross.cli.summary import print_summary
 
 EXIT_SOME_UNREADABLE = 3
@@ -39,6 +41,12 @@ def inspect(
     preset: options.Preset = None,
     model: options.Model = None,
     config: options.Config = None,
+    id_column: database.IdColumn = None,
+    x_column: database.XColumn = None,
+    y_column: database.YColumn = None,
+    inventory_crs: database.InventoryCrs = None,
+    inventory_layer: database.InventoryLayer = None,
+    match_distance: database.MatchDistance = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     keep_cache: Annotated[
@@ -68,6 +76,9 @@ def inspect(
             track=track,
             roads=roads,
             inventory=inventory,
+            inventory_options=database.inventory_options(
+                id_column, x_column, y_column, inventory_crs, inventory_layer, match_distance
+            ),
             settings=settings,
             model=model,
             crs=crs,
@@ -79,6 +90,7 @@ def inspect(
             progress=progress,
         )
     print_summary(results, out)
+    print_matches(results, out)
     for message in results.meta["unreadable"]:
         typer.echo(f"Skipped: {message}", err=True)
     if results.meta["unreadable"]:

@@ -32,6 +32,7 @@ class _PlainLines:
 
     def __call__(self, stage: str, done: float) -> None:
         percent, now = int(100 * done + 1e-6), time.monotonic()
-        if stage != self._stage or (percent > self._percent and now - self._time > QUIET_S):
+        due = percent == 100 or now - self._time > QUIET_S
+        if stage != self._stage or (percent > self._percent and due):
             print(f"{percent}% {stage}", file=sys.stderr, flush=True)
             self._stage, self._percent, self._time = stage, percent, now

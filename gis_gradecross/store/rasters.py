@@ -16,8 +16,12 @@ HEIGHT = "height"
 CONTACT = "contact"
 CORRIDOR = "corridor"
 NODATA = -9999.0
-
-_RASTER_SUFFIXES = (".tif", ".vrt")
+RASTER_PATTERNS = (
+    f"{HEIGHT}/*.tif",
+    f"{HEIGHT}/{CORRIDOR}/*.tif",
+    f"{HEIGHT}/{CORRIDOR}.vrt",
+    f"{CONTACT}/*.tif",
+)
 
 
 @dataclass(frozen=True)
@@ -92,13 +96,3 @@ def add_corridor(folder: Path, tiles: Sequence[Tile], cell_m: float, crs: str) -
         SubElement(source, "DstRect", xOff=across, yOff=down, xSize=side, ySize=side)
     indent(vrt)
     ElementTree(vrt).write(folder / HEIGHT / f"{CORRIDOR}.vrt", encoding="utf-8")
-
-
-def rasters_in(folder: Path) -> set[Path]:
-    """The rasters of an output folder, as paths within it."""
-    return {
-        path.relative_to(folder)
-        for place in (HEIGHT, f"{HEIGHT}/{CORRIDOR}", CONTACT)
-        for path in (folder / place).glob("*")
-        if path.suffix in _RASTER_SUFFIXES
-    }
