@@ -96,7 +96,7 @@ class Summary:
     alerts: list[str]
     counts: list[tuple[str, str, str]]
     """The verdict, the number of crossings that have it, and what it means."""
-    overview: Sequence[Block]
+    totals: Sequence[Block]
     """Side by side."""
     blocks: Sequence[Block]
     appendix: Sequence[Block]

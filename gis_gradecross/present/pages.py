@@ -24,23 +24,21 @@ def write_pages(
 ) -> list[Path]:
     """Write the map, the report and the rasters' styles, and return the pages to open.
 
-    Give the output folder itself, with its rasters in place, and not a draft of it: a PDF or a
-    part of an earlier report that is there must not go on showing earlier verdicts, and is rebuilt
-    or removed.
+    A PDF that is already there is rebuilt too: it must not go on showing earlier verdicts.
     """
     survey = Survey(results)
-    american = survey.bounds is not None and in_united_states(*_middle(survey))
+    american = _is_american(survey)
     units = units or UNITS["imperial" if american else "metric"]
     pdf = pdf or (folder / PDF).exists()
-    summary = build_summary(survey, units)
     starts = range(0, max(len(survey.crossings), 1), SHEETS_PER_PART)
     files = [REPORT, *(f"{PARTS_FOLDER}/part-{n}.html" for n in range(2, len(starts) + 1))]
     sheet_files = {c.id: files[(c.rank - 1) // SHEETS_PER_PART] for c in survey.crossings}
 
     reliefs, written = [], []
     for number, (start, file) in enumerate(zip(starts, files, strict=True), 1):
-        sheets = []
-        for crossing in survey.crossings[start : start + SHEETS_PER_PART]:
+        crossings, sheets = survey.crossings[start : start + SHEETS_PER_PART], []
+        summary = build_summary(survey, crossings, units, first=number == 1)
+        for crossing in crossings:
             relief = crossing_relief(folder / "height" / f"{crossing.id}.tif")
             contact = contact_picture(folder / "contact" / f"{crossing.id}.tif")
             sheets.append(build_sheet(crossing, relief, contact, units))
@@ -63,11 +61,11 @@ def write_pages(
     return [folder / MAP, *(path for path in written if path.parent == folder)]
 
 
-def _middle(survey: Survey) -> tuple[float, float]:
-    """Longitude and latitude of a place on the line."""
-    if survey.crossings:
-        return survey.crossings[0].latitude_longitude[::-1]
-    return survey.to_wgs84.transform(*survey.results["track"].geometry.iloc[0].centroid.coords[0])
+def _is_american(survey: Survey) -> bool:
+    """By a place on the line: the middle of a bent line's bounds can be over the border."""
+    if not survey.seen:
+        return False
+    return in_united_states(*survey.to_wgs84.transform(*survey.seen[0].centroid.coords[0]))
 
 
 def _write(path: Path, content: bytes) -> Path:

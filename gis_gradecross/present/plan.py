@@ -1,6 +1,5 @@
 """The plan of a crossing: relief, road, contact and danger lines."""
 
-import math
 from collections.abc import Iterator
 
 import shapely
@@ -22,7 +21,7 @@ def draw_plan(
     crossing: Crossing, relief: Picture | None, contact: Picture | None, units: Units
 ) -> str:
     """An SVG with grid north up."""
-    centre = crossing.row["geometry"]
+    centre = crossing.point
 
     def to_px(xy: Array) -> Array:
         return (xy - (centre.x, centre.y)) * (PX_PER_M, -PX_PER_M) + (WIDTH_PX / 2, HEIGHT_PX / 2)
@@ -45,28 +44,19 @@ def draw_plan(
     for name, shapes in layers.items():
         for shape in shapely.get_parts(shapely.simplify(shapes, 0.05)):
             parts.extend(_outline(name, shapely.transform(shape, to_px)))
-    parts += [*_scale_bar(units), _north_arrow(crossing), *(_contact_key(units) if contact else [])]
+    parts.append(svg.scale_bar(PX_PER_M, units.medium, HEIGHT_PX))
+    parts.append(svg.north_arrow(crossing.survey.north_deg(centre.x, centre.y), WIDTH_PX))
+    parts += _contact_key(units) if contact else []
     return svg.drawing(WIDTH_PX, HEIGHT_PX, "Plan of the crossing", parts)
 
 
 def _outline(kind: str, shape: shapely.Geometry) -> Iterator[str]:
     if isinstance(shape, shapely.Point):
-        yield svg.circle(kind, shape.x, shape.y, 2.2)
+        yield svg.circle(kind, shape.x, shape.y, 1.7)
     elif isinstance(shape, shapely.Polygon):
         yield svg.line(kind, *map(shapely.get_coordinates, shapely.get_rings(shape)), closed=True)
     elif not shape.is_empty:
         yield svg.line(kind, shapely.get_coordinates(shape))
-
-
-def _scale_bar(units: Units) -> list[str]:
-    symbol, size_m = units.medium
-    count = svg.round_step(10 / size_m)
-    right, y = 14 + count * size_m * PX_PER_M, HEIGHT_PX - 12
-    return [
-        f'<rect class="plate" x="6" y="{y - 13}" width="{right + 30:.0f}" height="19" rx="3"/>',
-        svg.line("mark", [(14, y - 6), (14, y - 1), (right, y - 1), (right, y - 6)]),
-        svg.text("", right + 5, y, f"{count:g} {symbol}"),
-    ]
 
 
 def _contact_key(units: Units) -> list[str]:
@@ -85,18 +75,3 @@ def _contact_key(units: Units) -> list[str]:
             label = str(round(-band.upper / size_m)).replace("-", "\N{MINUS SIGN}")
             parts.append(svg.text("middle", x, top + 16, label))
     return parts
-
-
-def _north_arrow(crossing: Crossing) -> str:
-    """True north, which can be degrees away from the top of a projected grid."""
-    point, (latitude, longitude) = crossing.row["geometry"], crossing.latitude_longitude
-    up_longitude, up_latitude = crossing.survey.to_wgs84.transform(point.x, point.y + 1)
-    east = (up_longitude - longitude) * math.cos(math.radians(latitude))
-    turn_deg = -math.degrees(math.atan2(east, up_latitude - latitude))
-    return (
-        f'<g transform="translate({WIDTH_PX - 21} 21) rotate({turn_deg:.0f})">'
-        + svg.circle("plate", 0, 0, 15)
-        + svg.line("solid", [(0, -12), (4, -1), (0, -3), (-4, -1)], closed=True)
-        + svg.text("middle", 0, 10, "N")
-        + "</g>"
-    )

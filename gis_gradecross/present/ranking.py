@@ -1,5 +1,6 @@
 """The results as the pages see them: crossings in rank order, each with its rows of every layer."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,10 +37,13 @@ class Crossing:
     def verdict(self) -> str:
         return self.row["verdict"] if self.row["verdict"] in VERDICTS else "unknown"
 
+    @property
+    def point(self) -> shapely.Point:
+        return self.row["geometry"]
+
     @cached_property
     def latitude_longitude(self) -> tuple[float, float]:
-        point = self.row["geometry"]
-        return self.survey.to_wgs84.transform(point.x, point.y)[::-1]
+        return self.survey.to_wgs84.transform(self.point.x, self.point.y)[::-1]
 
     def rows(self, layer: str) -> list[Row]:
         """The rows of a layer that belong to this crossing."""
@@ -94,12 +98,23 @@ class Survey:
         return shapely.STRtree(self.results["track"].geometry.to_numpy())
 
     @cached_property
+    def seen(self) -> list[shapely.Geometry]:
+        """What the pages frame: the surveyed track and the crossings, or else the whole track."""
+        seen = [*self.track(surveyed=True).geometry, *(c.point for c in self.crossings)]
+        return seen or list(self.results["track"].geometry)
+
+    @cached_property
     def bounds(self) -> tuple[float, float, float, float] | None:
-        """West, south, east and north of what was surveyed, or else of the track, in degrees."""
-        seen = [*self.track(surveyed=True).geometry, *(c.row["geometry"] for c in self.crossings)]
-        if shapes := seen or list(self.results["track"].geometry):
-            return self.to_wgs84.transform_bounds(*shapely.total_bounds(shapes))
-        return None
+        """West, south, east and north of `seen`, in degrees."""
+        if not self.seen:
+            return None
+        return self.to_wgs84.transform_bounds(*shapely.total_bounds(self.seen))
+
+    def north_deg(self, x: float, y: float) -> float:
+        """How far true north lies clockwise of the grid's, which can be several degrees."""
+        (longitude, above), (latitude, higher) = self.to_wgs84.transform([x, x], [y, y + 1])
+        east = (above - longitude) * math.cos(math.radians(latitude))
+        return -math.degrees(math.atan2(east, higher - latitude))
 
 
 def records(frame: pd.DataFrame) -> list[Row]:

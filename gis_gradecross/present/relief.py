@@ -26,10 +26,10 @@ from gis_gradecross.store.styles import raster_bands
 CROSSING_CELL_M = 0.5
 CORRIDOR_CELL_M = 1.0  # the finest; a longer corridor is drawn coarser
 CORRIDOR_REACH_M = 60.0
-CORRIDOR_PIXELS = 8e6  # at most about 4 MB of page
+CORRIDOR_PIXELS = 7e6  # at most about 5 MB of page
 TILE_PIXELS = 256
-FLAT_GREY = 218  # light, so that lines and markers stand out
-RELIEF_CONTRAST = 230  # grey levels per unit of slope towards the light
+FLAT_GREY = 210  # light, so that lines and markers stand out
+RELIEF_CONTRAST = 300  # grey levels per unit of slope towards the light
 
 Drawn = TypeVar("Drawn")
 
@@ -143,7 +143,7 @@ def _relief(raster: DatasetReader, window: Window, step: int) -> Picture | None:
     window = Window(left, top, heights.shape[1] * step, heights.shape[0] * step)
     image = Image.fromarray(shade(_close_gaps(heights), raster.res[0] * step))
     west, south, east, north = raster.window_bounds(window)
-    return Picture(west, south, east, north, _webp(image))
+    return Picture(west, south, east, north, _webp(image, quality=90))
 
 
 def shade(heights_m: Array, cell_m: float) -> Array:
@@ -166,7 +166,7 @@ def _close_gaps(heights_m: Array) -> Array:
     return np.where(seen, heights_m, mean)
 
 
-def _webp(image: Image.Image, *, lossless: bool = False) -> bytes:
+def _webp(image: Image.Image, *, quality: int = 75, lossless: bool = False) -> bytes:
     buffer = io.BytesIO()
-    image.save(buffer, "WEBP", lossless=lossless, quality=80, method=1)
+    image.save(buffer, "WEBP", lossless=lossless, quality=quality, method=1)
     return buffer.getvalue()

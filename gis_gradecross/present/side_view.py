@@ -12,7 +12,7 @@ from gis_gradecross.present.measures import Units
 from gis_gradecross.present.ranking import Crossing, Row
 from gis_gradecross.present.wording import compass, plain
 
-LEAST_HEIGHT_SPAN_M = 0.6  # a level road must look level, not like its magnified noise
+LEAST_HEIGHT_SPAN_M = 0.9  # a level road must look level, not like its magnified noise
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """The opening pages of the report. To add a section, list it in `build_summary`."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import PureWindowsPath
 from typing import Any
 
 from gis_gradecross import __version__
 from gis_gradecross.present import wording
-from gis_gradecross.present.document import Cell, Summary, Table
+from gis_gradecross.present.document import Block, Cell, Figure, Summary, Table
 from gis_gradecross.present.measures import MISSING, Units
-from gis_gradecross.present.ranking import Survey, records
+from gis_gradecross.present.overview import draw_overview
+from gis_gradecross.present.ranking import Crossing, Survey, records
+from gis_gradecross.present.theme import layer_swatch
 from gis_gradecross.store.styles import layer_style
 
 MEANINGS = {
@@ -25,24 +28,36 @@ STATUS_MEANINGS = {
     "not_surveyed": "Not surveyed",
     "excluded": "Closed, separated or for pedestrians",
 }
+MOST_ROWS = 200
 MOST_NAMES = 12  # of input files; a state comes in thousands of tiles
 
 
-def build_summary(survey: Survey, units: Units) -> Summary:
+def build_summary(
+    survey: Survey, crossings: list[Crossing], units: Units, *, first: bool
+) -> Summary:
+    """For the part of the report that has the sheets of `crossings`. Totals are in the first."""
     verdicts = Counter(crossing.verdict for crossing in survey.crossings)
-    overview = [coverage(survey, units), database_statuses(survey)]
-    blocks = [ranked_table(survey, units), corrections(survey, units), findings(survey)]
+    counts = [(verdict, f"{verdicts[verdict]:,}", words) for verdict, words in MEANINGS.items()]
+    blocks: list[Block | None] = [ranked_table(crossings, units)]
+    pairs = []
+    if first:
+        pairs = [coverage(survey, units), database_statuses(survey)]
+        blocks = [overview(survey, units), *blocks, corrections(survey, units), findings(survey)]
     appendix = [inputs(survey), settings(survey), vehicle_dimensions(survey, units)]
     return Summary(
         title="Railway crossing hang-up report",
         subtitle=extent(survey, units),
         lead=wording.deciding_vehicles(survey, units),
         alerts=alerts(survey),
-        counts=[(verdict, f"{verdicts[verdict]:,}", words) for verdict, words in MEANINGS.items()],
-        overview=[block for block in overview if block.rows],
-        blocks=[block for block in blocks if block.rows],
-        appendix=[block for block in appendix if block.rows],
+        counts=counts if first else [],
+        totals=_with_content(pairs),
+        blocks=_with_content(blocks),
+        appendix=_with_content(appendix),
     )
+
+
+def _with_content(blocks: Iterable[Block | None]) -> list[Block]:
+    return [block for block in blocks if isinstance(block, Figure) or (block and block.rows)]
 
 
 def extent(survey: Survey, units: Units) -> str:
@@ -80,7 +95,6 @@ def coverage(survey: Survey, units: Units) -> Table:
     rows = [
         ("Track surveyed", units.distance(survey.track(surveyed=True).length.sum())),
         ("Track with no usable data", units.distance(survey.track(surveyed=False).length.sum())),
-        ("Crossings", f"{len(survey.crossings):,}"),
     ]
     if survey.rejected:
         rows.append(("Rejected in review, and left out", f"{len(survey.rejected):,}"))
@@ -95,10 +109,24 @@ def database_statuses(survey: Survey) -> Table:
         rows = [(STATUS_MEANINGS[status], f"{statuses[status]:,}") for status in shown]
         unlisted = (survey.layer("findings")["kind"] == "unlisted").sum()
         rows.append(("Found, but not in the database", f"{unlisted:,}"))
-    return Table("Crossing database", rows)
+    note = ""
+    if read := survey.results.meta.get("inventory"):
+        note = (
+            f"Of its {wording.counted(read['rows'], 'row')}, {read['far_from_survey']:,} lie far "
+            f"from this survey and {read['without_position']:,} have no position."
+        )
+    return Table("Crossing database", rows, note=note)
 
 
-def ranked_table(survey: Survey, units: Units) -> Table:
+def overview(survey: Survey, units: Units) -> Figure | None:
+    if (svg := draw_overview(survey, units)) is None:
+        return None
+    key = [(layer_swatch("track", v), s.label) for v, s in layer_style("track").symbols.items()]
+    return Figure("The line, with crossings numbered by priority", svg, key)
+
+
+def ranked_table(crossings: list[Crossing], units: Units) -> Table:
+    listed = any(crossing.row["inventory_id"] for crossing in crossings)
     rows = [
         (
             str(crossing.rank),
@@ -113,16 +141,25 @@ def ranked_table(survey: Survey, units: Units) -> Table:
                     units.height(crossing.row["needed_clearance_m"]),
                 )
             ),
-            crossing.row["inventory_id"] or MISSING,
+            *[crossing.row["inventory_id"] or MISSING] * listed,
             MISSING if crossing.row["priority"] is None else f"{crossing.row['priority']:.1f}",
         )
-        for crossing in survey.crossings
+        for crossing in crossings
     ]
     return Table(
         "Crossings by priority",
         rows,
-        ("#", "Crossing", "Verdict", "Margin", "±", "Needed", "Database id", "Priority"),
-        "rllrrrrr",
+        (
+            "#",
+            "Crossing",
+            "Verdict",
+            "Margin",
+            "±",
+            "Needed",
+            *["Database id"] * listed,
+            "Priority",
+        ),
+        "rllrrrr" + "r" * listed,
         "Margin: what the vehicle has to spare at its worst part; negative when it grounds. "
         "±: a 95% bound on the error. Needed: the ground clearance that its wheelbase needs.",
     )
@@ -141,7 +178,9 @@ def corrections(survey: Survey, units: Units) -> Table:
             )
         )
     columns = ("Database id", "Crossing", "Measured position", "Listed off by")
-    return Table("Positions to correct", rows, columns, "lllr")
+    return Table(
+        "Positions to correct", rows[:MOST_ROWS], columns, "lllr", _rest(rows, "corrections")
+    )
 
 
 def findings(survey: Survey) -> Table:
@@ -149,7 +188,16 @@ def findings(survey: Survey) -> Table:
         (row["inventory_id"] or MISSING, _link(row["crossing_id"]), row["message"] or "")
         for row in records(survey.layer("findings"))
     ]
-    return Table("Other database findings", rows, ("Database id", "Crossing", "Finding"), "lll")
+    columns = ("Database id", "Crossing", "Finding")
+    return Table(
+        "Other database findings", rows[:MOST_ROWS], columns, "lll", _rest(rows, "findings")
+    )
+
+
+def _rest(rows: list[Any], name: str) -> str:
+    return f"The first {MOST_ROWS} of {len(rows):,}. All are in {name}.csv." * (
+        len(rows) > MOST_ROWS
+    )
 
 
 def inputs(survey: Survey) -> Table:

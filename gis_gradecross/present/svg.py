@@ -1,7 +1,8 @@
 """The few pieces of SVG that the drawings need. Their look is set by `templates/drawing.css`."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from html import escape
 
 import numpy as np
@@ -28,7 +29,7 @@ def drawing(width: float, height: float, title: str, parts: Iterable[str]) -> st
     )
 
 
-def line(kind: str, *runs: Array | list[tuple[float, float]], closed: bool = False) -> str:
+def line(kind: str, *runs: Array | Sequence[tuple[float, float]], closed: bool = False) -> str:
     """One path through each run of x, y points."""
     steps = (
         "M" + " ".join(f"{x:g},{y:g}" for x, y in np.round(run, 1).tolist()) + "Z" * closed
@@ -49,6 +50,36 @@ def round_step(at_least: float) -> float:
     """The next number of the series 1, 2, 5, 10, 20, ..."""
     decade = 10.0 ** math.floor(math.log10(at_least))
     return next(step * decade for step in (1, 2, 5, 10) if step * decade >= at_least)
+
+
+def scale_bar(px_per_m: float, unit: tuple[str, float], height: float) -> str:
+    """In the bottom left corner of a drawing."""
+    symbol, size_m = unit
+    count = round_step(35 / px_per_m / size_m)
+    right, y, label = 14 + count * size_m * px_per_m, height - 12, f"{count:,g} {symbol}"
+    plate_px = right + 4 + 5.5 * len(label)
+    return (
+        f'<rect class="plate" x="6" y="{y - 13}" width="{plate_px:.0f}" height="19" rx="3"/>'
+        + line("mark", [(14, y - 6), (14, y - 1), (right, y - 1), (right, y - 6)])
+        + text("", right + 5, y, label)
+    )
+
+
+def north_arrow(clockwise_deg: float, width: float) -> str:
+    """In the top right corner of a drawing."""
+    return (
+        f'<g transform="translate({width - 21} 21) rotate({clockwise_deg:.0f})">'
+        + circle("plate", 0, 0, 15)
+        + line("solid", [(0, -12), (4, -1), (0, -3), (-4, -1)], closed=True)
+        + text("middle", 0, 10, "N")
+        + "</g>"
+    )
+
+
+def placed(picture: str, x: float, y: float, side: float) -> str:
+    """A swatch within another drawing, centred on x, y."""
+    box = f'x="{x - side / 2:.1f}" y="{y - side / 2:.1f}" width="{side}" height="{side}"'
+    return re.sub("xmlns.*?(?= viewBox)", box, picture)
 
 
 def swatch(symbol: Symbol) -> str:

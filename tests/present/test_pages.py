@@ -118,6 +118,7 @@ def test_a_long_report_is_split_and_leaves_no_stale_part_or_pdf(tmp_path, monkey
     write_pages(tmp_path, sample_results(5), pdf=True)
     assert sheet_ids(tmp_path / "report-parts/part-3.html") == ["X4"]
     assert 'href="report-parts/part-3.html#X4"' in text(tmp_path / "report.html")
+    assert 'href="#X4">Station Road 4' in text(tmp_path / "report-parts/part-3.html")
     before = (tmp_path / "report.pdf").read_bytes()
     write_pages(tmp_path, sample_results(3))
     parts = sorted(path.name for path in (tmp_path / "report-parts").iterdir())

@@ -47,7 +47,7 @@ function showResults(data, map, reliefGroup, groups) {
   function open(crossing) {
     const { x, y } = map.getSize();
     const width = Math.min(300, x - 70);
-    L.popup({ minWidth: width, maxWidth: width, maxHeight: y - 90, offset: [0, -4] })
+    L.popup({ minWidth: width, maxWidth: width, maxHeight: y - 70, offset: [0, -6] })
       .setLatLng(crossing.at)
       .setContent(popupContent(crossing))
       .openOn(map);

@@ -3,7 +3,7 @@
 const SYMBOL_PX = 28; // a target that a finger can hit
 const MOST_MARKERS = 300; // beyond this, markers that would cover each other are thinned
 const ARROW_PX = 22; // a shorter arrow would be all head
-const THINNED_CELL_PX = 16;
+const THINNED_CELL_PX = 22;
 
 /* Shaded relief. Each picture is north-up in the survey's own grid and is placed by three corners. */
 const Relief = L.GridLayer.extend({

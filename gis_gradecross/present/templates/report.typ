@@ -43,7 +43,7 @@
     columns: range(count).map(i => if i == wide { 1fr } else { auto }),
     align: content.align.clusters().map(side => if side == "r" { right } else { left }),
     stroke: (_, _) => (bottom: 0.5pt + rule),
-    inset: (x, _) => (y: padding, left: if x == 0 { 0pt } else { 3.2 * padding }, right: 0pt),
+    inset: (x, _) => (y: padding, left: if x == 0 { 0pt } else { 2.7 * padding }, right: 0pt),
     ..if content.columns.len() > 0 { (table.header(..content.columns.map(name => text(quiet, name))),) },
     ..content.rows.flatten().map(cell),
   )
@@ -84,7 +84,7 @@
 #block(above: 9pt, text(10pt, quiet, summary.subtitle))
 #for alert in summary.alerts { block(width: 100%, inset: 7pt, fill: rgb("#fff6dd"), alert) }
 #block(above: 16pt, summary.lead)
-#if part.files.len() > 1 [Part #part.number of #part.files.len(): sheets #part.first to #part.last.]
+#if part.files.len() > 1 [Part #part.number of #part.files.len(): ranks #part.first to #part.last.]
 #if part.number == 1 {
   block(above: 10pt, grid(columns: (1fr,) * 4, gutter: 3mm, ..summary.counts.map(((verdict, count, meaning)) => {
     banner(verdict, height: 68pt)[
@@ -93,9 +93,9 @@
       #text(8pt, quiet, meaning)
     ]
   })))
-  block(above: 16pt, grid(columns: (1fr, 1fr), gutter: 8mm, ..summary.overview.map(section)))
-  for content in summary.blocks { section(content) }
+  block(above: 16pt, grid(columns: summary.totals.map(_ => 1fr), gutter: 8mm, ..summary.totals.map(section)))
 }
+#for content in summary.blocks { section(content) }
 
 #for sheet in sheets {
   pagebreak()
