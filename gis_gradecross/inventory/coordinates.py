@@ -53,14 +53,22 @@ def read_coordinates(source: Source, options: InventoryOptions) -> tuple[Array, 
         geometry = Position(GEOMETRY, GEOMETRY, stated.to_wkt() if known else None)
         places.insert(len(places) if options.x_column else 0, geometry)
 
-    degrees = np.full((len(source.cells), 2), np.nan)
+    degrees = np.full((len(source.positions), 2), np.nan)
+    vacant = np.ones(len(degrees), bool)
     settled: list[Position] = []
     for place in places:
         xy = read_place(source, place)
-        if not (np.abs(xy) > 0).all(axis=1).any():
-            degrees[np.isnan(degrees).any(axis=1) & (xy == 0).all(axis=1)] = 0
+        extent = np.abs(xy[:, 0] * xy[:, 1])
+        degrees[vacant & (extent == 0)] = 0
+        filled = np.flatnonzero(extent > 0)
+        if not len(filled):
             continue
-        size = np.nanmedian(np.abs(xy[(np.abs(xy) > 0).all(axis=1)][:1000]))
+        size = np.median(np.abs(xy[filled[:1000]]))
+        if given and not settled and CRS(given).is_projected and size <= LARGEST_DEGREES:
+            raise InputError(
+                f"{source.path}: its coordinates look like degrees, which {given} is not in. "
+                "Leave out --inventory-crs, or name other columns with --x-column and --y-column."
+            )
         place = _settle(place, size, given)
         if place.crs is None:
             if settled:
@@ -70,10 +78,9 @@ def read_coordinates(source: Source, options: InventoryOptions) -> tuple[Array, 
                 "they are in. Give --inventory-crs, such as EPSG:26914."
             )
         settled.append(place)
-        zero = (xy == 0).any(axis=1)
-        vacant = ~(np.abs(degrees) > 0).all(axis=1) & ~np.isnan(xy).any(axis=1)
-        degrees[vacant] = transform(xy[vacant] / place.scale, place.crs, WGS84)
-        degrees[vacant & zero] = 0
+        rows = filled[vacant[filled]]
+        degrees[rows] = transform(xy.take(rows, axis=0) / place.scale, place.crs, WGS84)
+        vacant[rows] = False
     return degrees, settled
 
 
@@ -102,20 +109,22 @@ def _settle(place: Position, size: float, given: str | None) -> Position:
 
 def read_place(source: Source, place: Position, rows: Array | slice = slice(None)) -> Array:
     """The numbers that these rows have in one place, as x and y."""
-    cells = source.cells.iloc[rows]
+    cells = source.positions.iloc[rows]
     if place.x == GEOMETRY:
         assert isinstance(source.origin, Layer)
         centres = shapely.centroid(np.asarray(source.origin.geometry)[rows])
         return shapely.bounds(centres)[:, :2]
     if place.x != place.y:
         return np.column_stack([_coordinate(cells[name]) for name in (place.x, place.y)])
-    text = cells[place.x].astype("string")
+    text = cells[place.x].astype("string").fillna("")
     pairs = text.str.extract(_PAIR).astype(float).to_numpy()
     is_wkt = text.str.contains("POINT", case=False).to_numpy(bool)
     return np.where(is_wkt[:, None], pairs, pairs[:, ::-1])
 
 
 def _coordinate(cells: pd.Series) -> Array:
+    if cells.dtype == float:
+        return cells.to_numpy()
     numbers = to_numbers(cells).to_numpy(copy=True)
     unread = np.flatnonzero(np.isnan(numbers))
     numbers[unread] = [_sexagesimal(cell) for cell in cells.iloc[unread]]

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import shapely
 from pyproj import CRS
 
@@ -19,7 +20,7 @@ from gis_gradecross.inventory.table_copies import (
     copy_spreadsheet,
     copy_text,
 )
-from gis_gradecross.read.tables import SPREADSHEET_SUFFIXES
+from gis_gradecross.read.tables import SPREADSHEET_SUFFIXES, Sheet
 from gis_gradecross.store.atomic import replacing
 from gis_gradecross.store.sheets import DEGREE_DECIMALS
 
@@ -45,20 +46,27 @@ def write_corrected(folder: Path, inventory: Inventory, rows: Array, degrees: Ar
     with replacing(folder / corrected_name(source.path)) as draft:
         if isinstance(origin, Layer):
             copy_layer(source.path, draft, origin, edits, moves)
-        elif origin.sheet:
-            copy_spreadsheet(source.path, draft, origin, edits)
+        elif isinstance(origin, Sheet):
+            copy_spreadsheet(
+                source.path, draft, origin, edits, _has_decimal_commas(source.positions)
+            )
         else:
-            copy_text(source.path, draft, origin, edits)
+            copy_text(source.path, draft, origin, edits, _has_decimal_commas(source.positions))
         for companion in set(draft.parent.iterdir()) - {draft}:
             companion.replace(folder / companion.name)
         if draft.is_dir():  # A file geodatabase is a folder, which cannot be replaced in one step.
             shutil.rmtree(folder / draft.name, ignore_errors=True)
 
 
+def _has_decimal_commas(positions: pd.DataFrame) -> bool:
+    cells = positions.iloc[:1000, 0].astype("string")
+    return bool(cells.str.contains(r",\d+\s*$").sum() > cells.str.contains(r"\.\d+\s*$").sum())
+
+
 def _changes(inventory: Inventory, rows: Array, degrees: Array) -> tuple[Edits, Moves]:
     """Every place where a row holds its position is changed, so that they still agree."""
     source = inventory.source
-    positions = source.cells.index.get_indexer(rows)
+    positions = source.positions.index.get_indexer(rows)
     listed = inventory.degrees[positions]
     edits: Edits = {int(row): {} for row in rows}
     moves: Moves = {}
@@ -76,7 +84,7 @@ def _changes(inventory: Inventory, rows: Array, degrees: Array) -> tuple[Edits, 
                 assert isinstance(source.origin, Layer) and source.origin.geometry is not None
                 moves[row] = _moved(source.origin.geometry[row], was, xy)
             else:
-                edits[row] |= spell(place, xy, source.cells.at[row, place.x])
+                edits[row] |= spell(place, xy, str(source.positions.at[row, place.x]))
     return edits, moves
 
 

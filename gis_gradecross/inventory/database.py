@@ -1,6 +1,6 @@
 """A crossing database in memory."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -46,13 +46,16 @@ class Inventory:
         return ~np.isnan(self.degrees[:, 0])
 
     def attributes(
-        self, rows: Array | slice = slice(None), fields: Iterable[str] = FIELDS
+        self, rows: Array | slice = slice(None), fields: Collection[str] = FIELDS
     ) -> pd.DataFrame:
         """Rows in our own names and units, indexed by row number.
 
         They are translated on demand, because a survey touches few rows of a national file.
         """
-        table = translate(self.source.cells.iloc[rows], self.source.dialect, fields)
+        dialect, numbers = self.source.dialect, self.source.positions.index[rows]
+        table = translate(
+            self.source.origin.cells(dialect.columns(fields), numbers), dialect, fields
+        )
         if "inventory_id" in table:
             nameless = table.index[table["inventory_id"].isna()]
             table.loc[nameless, "inventory_id"] = [f"row {number}" for number in nameless]
@@ -82,8 +85,8 @@ def read_inventory(
     options = options or InventoryOptions()
     source = open_source(Path(path), options)
     listed, places = read_coordinates(source, options)
-    faults = {"missing": np.isnan(listed).any(axis=1), "zero": (listed == 0).any(axis=1)}
-    listed[faults["missing"] | faults["zero"]] = np.nan
+    faults = {"missing": np.isnan(listed[:, 0]), "zero": listed[:, 0] == 0}
+    listed[faults["zero"]] = np.nan
     listed = np.clip(listed, -1e9, 1e9)  # A failed projection gives infinity.
     slip = slip_of_whole_file(listed, source.dialect.bounds)
     degrees, row_faults = repair_rows(slip.undo(listed) if slip else listed)

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -64,10 +64,14 @@ class Dialect:
     row_per_track: bool
 
     @property
-    def columns(self) -> set[str]:
-        """Every column that is read."""
-        placing = {name for position in self.positions for name in (position.x, position.y)}
-        return placing.union(*(rule.columns for rule in self.rules))
+    def position_columns(self) -> list[str]:
+        """The columns that hold positions."""
+        return list(dict.fromkeys(name for place in self.positions for name in (place.x, place.y)))
+
+    def columns(self, fields: Collection[str]) -> list[str]:
+        """The columns that these fields come from."""
+        rules = [rule for rule in self.rules if rule.field in fields]
+        return list(dict.fromkeys(name for rule in rules for name in rule.columns))
 
 
 _DIALECTS = tomllib.loads((files(__package__) / "dialects.toml").read_text("utf-8")).values()

@@ -19,12 +19,12 @@ from gis_gradecross.inventory.scene import FOOTPRINT_M, Scene, pairs_within
 ACCURATE_WITHIN_M = 3.0
 MISPLACED_BY_M = 90.0
 OFF_TRACK_BY_M = 5.0
-SHARED_SHIFT = 0.1  # Neighbours placed from mileposts, or on a wrong datum, are off alike.
-SHARED_SHIFT_WITHIN_M = 6.0
+SHARED_SHIFT = 0.2  # Neighbours placed from mileposts, or on a wrong datum, are off alike.
+SHARED_SHIFT_WITHIN_M = 4.0
 
-CROSSINGS_PER_M = 1 / 1000
+CROSSINGS_PER_M = 1 / 400
 GONE_PER_M = 1 / 25_000
-MISSED_SHARE = 0.05  # Of the crossings on surveyed track whose bed was not seen unbroken.
+MISSED_SHARE = 0.02  # Of the crossings on surveyed track whose bed was not seen unbroken.
 OTHER_LINES_PER_M2 = 1e-8
 OTHER_LINES_WITHIN_M = 1000.0
 UNLISTED_ODDS = 0.02
@@ -33,7 +33,7 @@ EXCLUDED_ROW_ODDS = 2.0
 AGREES, DISAGREES = 1.3, 0.4
 ANGLE_SLACK_DEG = 7.0
 OUT_OF_MILEPOST_ORDER = 0.02
-OUT_OF_LISTED_ORDER = 0.3
+OUT_OF_LISTED_ORDER = 0.15
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def _on_other_lines(listings: pd.DataFrame, scene: Scene, reach_m: float) -> Arr
     )
     surplus = np.maximum(strays - crossings - 1, 0)
     surplus += 10 * ((line >= 0) & ~np.isin(line, line[site >= 0]) & (site >= 0).any())
-    return OTHER_LINES_PER_M2 + stray * surplus / (4 * OTHER_LINES_WITHIN_M * reach_m)
+    return OTHER_LINES_PER_M2 + stray * surplus / (OTHER_LINES_WITHIN_M * reach_m)
 
 
 def unlisted_odds(scene: Scene, excluded_xy: Array) -> Array:
@@ -181,7 +181,7 @@ def _spacing_fit(gap_m: float, distance_m: float) -> float:
 
 def _unreliable_mileposts(listings: pd.DataFrame, scene: Scene) -> float:
     """The share of milepost gaps that are wrong, judged by the rows that stand on crossings."""
-    site = scene.standing_on(listings[["x", "y"]].to_numpy())
+    site = scene.standing_on(listings[["x", "y"]].to_numpy(), 2 * ACCURATE_WITHIN_M)
     standing = listings.assign(site=site, line=keys(listings["line"]))[site >= 0]
     standing = standing.dropna(subset="milepost_m").sort_values(["line", "milepost_m"])
     gaps = np.diff(standing["milepost_m"])

@@ -16,7 +16,7 @@ from gis_gradecross.inventory.scene import Scene, pairs_within
 
 CONFIRMED_WITHIN_M = 5.0
 SURE_TO_MOVE = 0.95
-RIVALS_TO_MOVE = 0.005
+RIVALS_TO_MOVE = 0.007
 SURE_TO_CONFIRM = 0.9
 SURE_TO_BE_GONE = 0.8
 WORTH_A_LOOK = 0.002
@@ -81,7 +81,7 @@ def _listings(rows: pd.DataFrame, scene: Scene, row_per_track: bool) -> pd.DataF
         point=same_point(xy),
         name=pd.Series(keys(rows["road_name"]), rows.index).replace(-1, np.nan),
     )
-    groups = rows.sort_values("to_site_m", kind="stable").groupby("listing")
+    groups = rows.sort_values(["to_site_m", "x", "y"]).groupby("listing")
     listings = groups.head(1).set_index("listing").sort_index()
     if row_per_track:
         listings[["x", "y"]] = groups[["x", "y"]].mean()

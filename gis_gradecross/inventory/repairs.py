@@ -49,7 +49,7 @@ def within(degrees: Array, bounds: list[float]) -> Array:
 
 def slip_of_whole_file(degrees: Array, bounds: list[float] | None) -> Slip | None:
     """The slip, if any, that keeps most rows out of their country or of any land with railways."""
-    sample = _sample(degrees[~np.isnan(degrees[:, 0])])
+    sample = degrees[_sample(np.flatnonzero(~np.isnan(degrees[:, 0])))]
     for box in filter(None, (bounds, RAILWAY_BOUNDS)):
         if 2 * within(sample, box).sum() >= len(sample):
             return None
@@ -66,10 +66,11 @@ def repair_rows(degrees: Array) -> tuple[Array, dict[str, Array]]:
     possible = within(degrees, RAILWAY_BOUNDS)
     impossible = ~possible & ~np.isnan(degrees[:, 0])
     if possible.any():
+        squares = _square(degrees)
         apart, lone = np.zeros((2, len(degrees)), bool)
-        apart[possible], lone[possible] = _cut_off(degrees[possible])
+        apart[possible], lone[possible] = _cut_off(squares[possible])
         suspect = impossible | _far(degrees, apart, possible, percentile=50, times=6, floor_deg=1)
-        homeland = ndimage.binary_dilation(_occupied(degrees[possible & ~suspect]), TOUCHING)
+        homeland = ndimage.binary_dilation(_occupied(squares[possible & ~suspect]), TOUCHING)
         for slip in ALL_SLIPS:
             rows = np.flatnonzero(suspect)
             rows = rows[within(slip.undo(degrees[rows]), RAILWAY_BOUNDS)]
@@ -84,9 +85,9 @@ def repair_rows(degrees: Array) -> tuple[Array, dict[str, Array]]:
     return degrees, faults | {"out_of_range": impossible}
 
 
-def _cut_off(degrees: Array) -> tuple[Array, Array]:
+def _cut_off(squares: Array) -> tuple[Array, Array]:
     """Rows outside the largest region of touching one-degree squares, and those all alone."""
-    region = ndimage.label(_occupied(degrees), TOUCHING)[0].ravel()[_square(degrees)]
+    region = ndimage.label(_occupied(squares), TOUCHING)[0].ravel()[squares]
     sizes = np.bincount(region)[region]
     return sizes < max(2, sizes.max()), (sizes <= LONE_ROWS) & (
         sizes.max() >= ROWS_TO_TELL_A_LONE_ONE
@@ -106,12 +107,13 @@ def _far(
     return far
 
 
-def _occupied(degrees: Array) -> Array:
-    return np.bincount(_square(degrees), minlength=181 * 361).reshape(181, 361) > 0
+def _occupied(squares: Array) -> Array:
+    return np.bincount(squares, minlength=181 * 361).reshape(181, 361) > 0
 
 
 def _square(degrees: Array) -> Array:
-    return (degrees[:, 1] + 90).astype(int) * 361 + (degrees[:, 0] + 180).astype(int)
+    with np.errstate(invalid="ignore"):  # Rows with no position get a number that is never used.
+        return (degrees[:, 1] + 90).astype(int) * 361 + (degrees[:, 0] + 180).astype(int)
 
 
 def _sample(rows: Array) -> Array:

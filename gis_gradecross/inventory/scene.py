@@ -45,10 +45,10 @@ class Scene:
         """Which sites were reported as crossings."""
         return self.sites["crossing_id"].notna().to_numpy()
 
-    def standing_on(self, xy: Array) -> Array:
+    def standing_on(self, xy: Array, within_m: float = FOOTPRINT_M) -> Array:
         """The crossing that each position stands on, or -1."""
         crossings = KDTree(self.site_xy[self.is_crossing])
-        distance, site = crossings.query(xy, distance_upper_bound=FOOTPRINT_M)
+        distance, site = crossings.query(xy, distance_upper_bound=within_m)
         return np.where(np.isfinite(distance), site, -1)
 
 

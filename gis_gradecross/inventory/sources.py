@@ -11,15 +11,19 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.errors import InputError
-from gis_gradecross.inventory.dialects import Dialect, Position, Rule, recognise
+from gis_gradecross.inventory.dialects import FIELDS, Dialect, Position, Rule, recognise
 from gis_gradecross.inventory.options import InventoryOptions
-from gis_gradecross.read.tables import SPREADSHEET_SUFFIXES, Table, column_key, open_table
+from gis_gradecross.read.tables import (
+    SPREADSHEET_SUFFIXES,
+    Table,
+    column_key,
+    open_table,
+    without_idle_rows,
+)
 from gis_gradecross.store.geopackage import META_TABLE
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *SPREADSHEET_SUFFIXES}
-OSM_CROSSINGS = " OR ".join(
-    f"""other_tags LIKE '%"railway"=>"{kind}"%'""" for kind in ("level_crossing", "crossing")
-)
+OSM_ROAD_CROSSINGS = """other_tags LIKE '%"railway"=>"level_crossing"%'"""
 OSM_TAG = re.compile(r'"((?:[^"\\]|\\.)*)"=>"((?:[^"\\]|\\.)*)"')
 NAME_THE_COLUMNS = "Name them with --x-column and --y-column"
 
@@ -32,14 +36,20 @@ class Layer:
     name: str
     fids: Array
     geometry: gpd.GeoSeries | None
+    attributes: pd.DataFrame
+
+    def cells(self, columns: list[str], rows: pd.Index) -> pd.DataFrame:
+        """Text, "" where null."""
+        chosen = self.attributes.loc[rows, columns]
+        return chosen.convert_dtypes().astype("string").fillna("").astype(object)
 
 
 @dataclass(frozen=True)
 class Source:
-    """The columns that we use, indexed by row number, and the `origin` they were read from."""
+    """`positions` has the dialect's position columns, as text or floats, indexed by row number."""
 
     path: Path
-    cells: pd.DataFrame
+    positions: pd.DataFrame
     dialect: Dialect
     origin: Table | Layer
     modified_ns: int = field(init=False)
@@ -80,9 +90,10 @@ def _open_table(path: Path, options: InventoryOptions) -> Source:
         expected=f"the columns {options.x_column!r} and {options.y_column!r}. Check their spelling"
         if options.x_column
         else f"coordinate columns, such as latitude and longitude. {NAME_THE_COLUMNS}",
-        choose=lambda header: _dialect(path, header, options).columns,
     )
-    return Source(path, table.cells, _dialect(path, table.header, options), table)
+    dialect = _dialect(path, table.header, options)
+    positions = without_idle_rows(table.numbers_or_cells(dialect.position_columns), table)
+    return Source(path, positions, dialect, table)
 
 
 def _dialect(path: Path, header: list[str], options: InventoryOptions) -> Dialect:
@@ -106,12 +117,14 @@ def _open_layer(path: Path, options: InventoryOptions) -> Source:
     if path.suffix.lower() in (".osm", ".pbf"):
         driver, name = "OSM", "points"
         features = _osm_crossings(path)
+        header = list(features.columns.drop("geometry"))
     else:
         name = _choose_layer(path, options.layer)
         info = pyogrio.read_info(path, layer=name)
         driver, key = info["driver"], info["fid_column"] or "fid"
         header = list(dict.fromkeys([*info["fields"], key]))
-        wanted = list(_dialect(path, header, options).columns)
+        dialect = _dialect(path, header, options)
+        wanted = dialect.position_columns + dialect.columns(FIELDS)
         features = pyogrio.read_dataframe(
             path, layer=name, columns=wanted, fid_as_index=True, on_invalid="ignore"
         )
@@ -122,15 +135,13 @@ def _open_layer(path: Path, options: InventoryOptions) -> Source:
     features.index = pd.RangeIndex(1, len(features) + 1)
     geometry = features.geometry if isinstance(features, gpd.GeoDataFrame) else None
     attributes = pd.DataFrame(features.drop(columns="geometry", errors="ignore"))
-    cells = attributes.convert_dtypes().astype("string").fillna("").astype(object)
-    dialect = _dialect(path, list(cells) if driver == "OSM" else _kept(header, cells), options)
+    dialect = _dialect(
+        path, [name for name in header if name != "fid" or name in attributes], options
+    )
     if geometry is None and not dialect.positions:
         raise InputError(f"{path}: has no geometry and no coordinate columns. {NAME_THE_COLUMNS}.")
-    return Source(path, cells, dialect, Layer(driver, name, fids, geometry))
-
-
-def _kept(header: list[str], cells: pd.DataFrame) -> list[str]:
-    return [name for name in header if name != "fid" or name in cells]
+    layer = Layer(driver, name, fids, geometry, attributes)
+    return Source(path, layer.cells(dialect.position_columns, attributes.index), dialect, layer)
 
 
 def _choose_layer(path: Path, wanted: str | None) -> str:
@@ -151,7 +162,9 @@ def _choose_layer(path: Path, wanted: str | None) -> str:
 
 
 def _osm_crossings(path: Path) -> gpd.GeoDataFrame:
-    nodes = pyogrio.read_dataframe(path, layer="points", where=OSM_CROSSINGS, fid_as_index=True)
+    nodes = pyogrio.read_dataframe(
+        path, layer="points", where=OSM_ROAD_CROSSINGS, fid_as_index=True
+    )
     tags = pd.DataFrame([dict(OSM_TAG.findall(text)) for text in nodes["other_tags"]], nodes.index)
     return nodes[["osm_id", "name", "ref", "geometry"]].join(
         tags.filter(regex="^(railway|crossing:)")

@@ -1,6 +1,5 @@
 """A copy of a CSV file or a spreadsheet in which only some cells differ."""
 
-import csv
 import io
 import re
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 
-from gis_gradecross.read.tables import Table
+from gis_gradecross.read.tables import Sheet, Text, split_rows
 
 Edits = dict[int, dict[str, str]]
 """By row number and column name, the new cell. Numbers have a decimal point."""
@@ -16,20 +15,22 @@ Edits = dict[int, dict[str, str]]
 EDITABLE_SPREADSHEETS = (".xlsx", ".xlsm")
 
 
-def copy_text(source: Path, target: Path, table: Table, edits: Edits) -> None:
+def copy_text(source: Path, target: Path, table: Text, edits: Edits, decimal_commas: bool) -> None:
     """Every other byte stays as it was: quotes, line ends, titles and encoding."""
     lines = io.StringIO(source.read_bytes().decode(table.encoding), newline="").readlines()
-    rows = csv.reader(lines, delimiter=table.separator, skipinitialspace=True)
+    rows = split_rows(lines, table.separator)
     start = 0
     for number, _ in zip(range(1, max(edits, default=0) + 1), rows, strict=False):
         if number in edits:
-            row = _edited("".join(lines[start : rows.line_num]), table, edits[number])
+            row = _edited(
+                "".join(lines[start : rows.line_num]), table, edits[number], decimal_commas
+            )
             lines[start : rows.line_num] = [row] + [""] * (rows.line_num - start - 1)
         start = rows.line_num
     target.write_bytes("".join(lines).encode(table.encoding))
 
 
-def _edited(row: str, table: Table, cells: dict[str, str]) -> str:
+def _edited(row: str, table: Text, cells: dict[str, str], decimal_commas: bool) -> str:
     separator = re.escape(table.separator)
     cell = rf'{separator} *((?:"(?:[^"]|"")*")?[^{separator}\r\n]*)'
     # The separator put in front lets an empty first cell match like any other.
@@ -37,7 +38,7 @@ def _edited(row: str, table: Table, cells: dict[str, str]) -> str:
     for name in sorted(cells, key=table.header.index, reverse=True):
         start, end = (place - 1 for place in spans[table.header.index(name)])
         old, new = row[start:end], cells[name]
-        if _is_number(new) and _has_decimal_commas(old, table.cells[name]):
+        if decimal_commas and _is_number(new):
             new = new.replace(".", ",")
         quote = '"' if old.startswith('"') or table.separator in new else ""
         row = row[:start] + quote + new.replace('"', '""') + quote + row[end:]
@@ -48,13 +49,9 @@ def _is_number(text: str) -> bool:
     return bool(re.fullmatch(r"-?\d+(\.\d+)?", text))
 
 
-def _has_decimal_commas(cell: str, column: pd.Series) -> bool:
-    """By the cell's last mark, or if it is a whole number, by those of its column."""
-    marks = re.findall("[.,]", cell) or re.findall("[.,]", "".join(column.head(100)))
-    return marks[-1:] == [","]
-
-
-def copy_spreadsheet(source: Path, target: Path, table: Table, edits: Edits) -> None:
+def copy_spreadsheet(
+    source: Path, target: Path, table: Sheet, edits: Edits, decimal_commas: bool
+) -> None:
     """Formats and other sheets stay. From an older kind of spreadsheet, only the values do."""
     if source.suffix.lower() in EDITABLE_SPREADSHEETS:
         book = openpyxl.load_workbook(source, keep_vba=source.suffix.lower() == ".xlsm")
@@ -62,14 +59,13 @@ def copy_spreadsheet(source: Path, target: Path, table: Table, edits: Edits) -> 
         book = _values_of(source)
     for number, cells in edits.items():
         for name, new in cells.items():
-            cell = book[table.sheet].cell(number, table.header.index(name) + 1)
+            cell = book[table.name].cell(number, table.header.index(name) + 1)
             if not _is_number(new):
                 cell.value = new
             elif cell.data_type != "s":
                 cell.value = float(new)
             else:
-                commas = _has_decimal_commas(cell.value, table.cells[name])
-                cell.value = new.replace(".", ",") if commas else new
+                cell.value = new.replace(".", ",") if decimal_commas else new
     book.save(target)
 
 

@@ -4,16 +4,20 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 from python_calamine import CalamineError
 
+from gis_gradecross.arrays import Array
 from gis_gradecross.errors import InputError
 
 SPREADSHEET_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -23,22 +27,96 @@ HEADER_WITHIN_ROWS = 100
 HEADER_WITHIN_CHARACTERS = 100_000
 
 IsHeader = Callable[[list[str]], bool]
-Choose = Callable[[list[str]], Iterable[str]]
 
 
 @dataclass(frozen=True)
-class Table:
-    """The cells below a header, and what it takes to find them in the file again.
+class Sheet:
+    """A table in a spreadsheet. Rows go by their number, as the spreadsheet shows it."""
 
-    `cells` is text, "" where empty, indexed by row number as a spreadsheet shows it. `header`
-    names every column of the file. A spreadsheet has a `sheet`; text has the other two.
+    header: list[str]
+    name: str
+    body: pd.DataFrame
+
+    def cells(self, columns: list[str], rows: pd.Index | None = None) -> pd.DataFrame:
+        """Text, "" where empty."""
+        return self.body[columns] if rows is None else self.body.loc[rows, columns]
+
+    numbers_or_cells = cells
+
+
+@dataclass
+class Text:
+    """A table in delimited text, parsed on demand: a cell that is never asked for costs little.
+
+    `utf8` holds the rows below the header.
     """
 
-    cells: pd.DataFrame
     header: list[str]
-    sheet: str = ""
-    encoding: str = ""
-    separator: str = ""
+    path: Path
+    encoding: str
+    separator: str
+    header_row: int
+    utf8: bytes = field(repr=False)
+    _row_count: int = 0
+
+    def cells(self, columns: list[str], rows: pd.Index | None = None) -> pd.DataFrame:
+        """Text, "" where empty."""
+        if rows is None:
+            return self._body(columns, object)
+        # A stray quote, or an old Mac's line ends, would make the rows' starts wrong.
+        if 10 * len(rows) > self._row_count or len(self._starts) != self._row_count + 1:
+            return self._body(columns, object).loc[rows]
+        places = rows - self.header_row
+        chosen = b"".join(self.utf8[self._starts[at - 1] : self._starts[at]] for at in places)
+        return self._parse(chosen, columns, object).set_axis(rows)[columns]
+
+    def numbers_or_cells(self, columns: list[str]) -> pd.DataFrame:
+        """Floats if these columns hold nothing but plain numbers and blanks, which is quicker."""
+        try:
+            return self._body(columns, float)
+        except InputError:
+            raise
+        except ValueError:
+            return self.cells(columns)
+
+    @cached_property
+    def _starts(self) -> Array:
+        """Where each row starts, and the last one ends."""
+        data = np.frombuffer(self.utf8, np.uint8)
+        ends, quotes = (np.flatnonzero(data == ord(mark)) for mark in '\n"')
+        return np.r_[0, ends[np.searchsorted(quotes, ends) % 2 == 0] + 1]
+
+    def _body(self, columns: list[str], dtype: type) -> pd.DataFrame:
+        with _explained(self.path):
+            rows = self._parse(self.utf8, columns, dtype)
+        rows.index += self.header_row + 1
+        self._row_count = len(rows)
+        slipped = rows.index[rows.pop("").notna() if dtype is float else rows.pop("") != ""]
+        if len(slipped):
+            raise InputError(
+                f"{self.path}: row {slipped[0]} has more cells than the header. Put quotes round "
+                f"any cell that contains {self.separator!r}."
+            )
+        return rows[columns]
+
+    def _parse(self, rows: bytes, columns: list[str], dtype: type) -> pd.DataFrame:
+        # One column more than the header has, with no name, catches rows whose cells have slipped.
+        names = [*self.header, ""]
+        return pd.read_csv(
+            io.BytesIO(self.separator.join("_" * len(names)).encode() + b"\n" + rows),
+            sep=self.separator,
+            header=0,
+            names=names,
+            usecols=[*columns, ""],
+            index_col=False,
+            dtype=dtype,
+            na_filter=dtype is float,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+
+
+Table = Sheet | Text
 
 
 def column_key(name: object) -> str:
@@ -52,42 +130,56 @@ def read_table(
     """Read the rows below the first row that `is_header` accepts, without the empty ones.
 
     Cells are text, "" where empty, and the index is the row's number in the file. `expected`
-    completes the message "no row names ..." for a file without such a header.
+    completes the message "none of the first rows names ..." for a file without such a header.
     """
-    return open_table(path, is_header, expected=expected).cells
+    table = open_table(Path(path), is_header, expected)
+    return without_idle_rows(table.cells(table.header), table)
 
 
-def open_table(
-    path: str | Path, is_header: IsHeader, *, expected: str, choose: Choose = list
-) -> Table:
-    """As `read_table`, for the first column and those that `choose` picks from the header."""
-    path = Path(path)
-    read = _read_spreadsheet if path.suffix.lower() in SPREADSHEET_SUFFIXES else _read_text
+def open_table(path: Path, is_header: IsHeader, expected: str) -> Table:
+    """Find the table that `read_table` would read."""
+    find = _find_sheet if path.suffix.lower() in SPREADSHEET_SUFFIXES else _find_text
+    with _explained(path):
+        table = find(path, is_header)
+    if table is None:
+        raise InputError(f"{path}: none of the first {HEADER_WITHIN_ROWS} rows names {expected}.")
+    return table
+
+
+def without_idle_rows(columns: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """Some columns of a table, less the rows that are wholly empty or repeat the header."""
+    first = columns.iloc[:, 0]
+    idle = columns.index[first.isna() if first.dtype == float else first.isin(["", first.name])]
+    if len(idle):
+        cells = table.cells(table.header, idle)
+        idle = idle[((cells == "") | (cells == table.header)).all(axis="columns")]
+    return columns.drop(idle) if len(idle) else columns
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
     try:
-        table = read(path, is_header, choose)
+        yield
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
     except (CalamineError, csv.Error, pd.errors.ParserError) as error:
         raise InputError(
             f"{path}: is damaged or is not a table ({str(error).strip()}). Save it again as CSV."
         ) from error
-    if table is None:
-        raise InputError(f"{path}: none of the first {HEADER_WITHIN_ROWS} rows names {expected}.")
-    return table
 
 
-def _read_spreadsheet(path: Path, is_header: IsHeader, choose: Choose) -> Table | None:
+def _find_sheet(path: Path, is_header: IsHeader) -> Sheet | None:
     with pd.ExcelFile(path, engine="calamine") as book:
         for name in book.sheet_names:
             sheet = pd.read_excel(book, name, header=None, dtype=str, na_filter=False).fillna("")
             if found := _find_header(sheet.head(HEADER_WITHIN_ROWS).to_numpy(), is_header):
                 number, header = found
-                body = sheet.iloc[number:, _positions(header, choose)]
-                return Table(_labelled(body, header, number), header, sheet=str(name))
+                sheet.index += 1
+                return Sheet(header, str(name), sheet.iloc[number:].set_axis(header, axis=1))
     return None
 
 
-def _read_text(path: Path, is_header: IsHeader, choose: Choose) -> Table | None:
+def _find_text(path: Path, is_header: IsHeader) -> Text | None:
     decoded = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=np.inf).best()
     if decoded is None:
         raise InputError(f"{path}: is not text that can be read. Save it as CSV in UTF-8.")
@@ -95,41 +187,23 @@ def _read_text(path: Path, is_header: IsHeader, choose: Choose) -> Table | None:
     top = text[:HEADER_WITHIN_CHARACTERS]
     # Spaces come last, because they split a title into words that may pass for a header.
     for separators in (SEPARATORS, " "):
-        found = {sep: _find_header(split_rows(top, sep), is_header) for sep in separators}
+        found = {
+            sep: _find_header(split_rows(io.StringIO(top, newline=""), sep), is_header)
+            for sep in separators
+        }
         if headers := {sep: place for sep, place in found.items() if place}:
-            break
-    else:
-        return None
-    separator = max(headers, key=lambda sep: len(headers[sep][1]))
-    number, header = headers[separator]
-
-    # One column more than the header has catches rows whose cells have slipped.
-    spare = len(header)
-    numbered = separator.join(map(str, range(spare + 1)))
-    body = pd.read_csv(
-        io.BytesIO(f"{numbered}\n{text}".encode()),
-        sep=separator,
-        usecols=[*_positions(header, choose), spare],
-        index_col=False,
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-    ).iloc[number:]
-    body.columns = body.columns.astype(int)
-    slipped = body.index[body.pop(spare).to_numpy() != ""]
-    if len(slipped):
-        raise InputError(
-            f"{path}: row {slipped[0] + 1} has more cells than the header. Put quotes round any "
-            f"cell that contains {separator!r}."
-        )
-    cells = _labelled(body, header, number)
-    return Table(cells, header, encoding=decoded.encoding, separator=separator)
+            separator = max(headers, key=lambda sep: len(headers[sep][1]))
+            number, header = headers[separator]
+            above = io.StringIO(top, newline="")
+            list(islice(split_rows(above, separator), number))
+            utf8 = (text[above.tell() :] + "\n").encode()
+            return Text(header, path, decoded.encoding, separator, number, utf8)
+    return None
 
 
-def split_rows(text: str, separator: str) -> Iterable[list[str]]:
-    """The cells of each row of delimited text."""
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+def split_rows(lines: Iterable[str], separator: str) -> Any:
+    """A `csv.reader` that divides text into rows and cells just as the tables here do."""
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _find_header(
@@ -144,19 +218,6 @@ def _find_header(
                 for place, name in enumerate(names)
             ]
     return None
-
-
-def _positions(header: list[str], choose: Choose) -> list[int]:
-    return sorted({0, *map(header.index, choose(header))})
-
-
-def _labelled(body: pd.DataFrame, header: list[str], header_number: int) -> pd.DataFrame:
-    """Name the columns, number the rows, and drop the empty ones and repeats of the header."""
-    body = body.set_axis([header[place] for place in body.columns], axis="columns")
-    body.index = pd.RangeIndex(len(body)) + header_number + 1
-    idle = body[body.iloc[:, 0].isin(["", body.columns[0]])]
-    idle = idle[((idle == "") | (idle == body.columns)).all(axis="columns")]
-    return body.drop(idle.index) if len(idle) else body
 
 
 def to_numbers(cells: pd.Series, *, counts: bool = False) -> pd.Series:

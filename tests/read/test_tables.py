@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gis_gradecross.errors import InputError
-from gis_gradecross.read.tables import column_key, read_table, to_numbers
+from gis_gradecross.read.tables import column_key, open_table, read_table, to_numbers
 
 NAN = np.nan
 
@@ -96,3 +96,21 @@ def test_a_decimal_comma_changes_nothing(values, decimals):
 
 def test_column_key():
     assert column_key(" Mnémo type_IF (km/h)") == "mnemotypeifkmh"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("odd", ['"two\nlines"', '12" pipe', '"a ""b"""', "plain"])
+def test_a_few_rows_read_alone_equal_those_of_the_whole_table(tmp_path, end, odd):
+    rows = [
+        '"A\ntitle"',
+        "",
+        "note,height",
+        *(f"{odd if n % 7 == 0 else n},{n}" for n in range(100)),
+    ]
+    (tmp_path / "t.csv").write_text(end.join(rows), newline="")
+    table = open_table(tmp_path / "t.csv", names_a_height, "a height")
+    assert table.numbers_or_cells(["height"])["height"][53] == 49
+    wanted = pd.Index([4, 5, 53, 103])
+    pd.testing.assert_frame_equal(
+        table.cells(table.header, wanted), table.cells(table.header).loc[wanted]
+    )
