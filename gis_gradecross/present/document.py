@@ -64,6 +64,7 @@ class Sheet:
     """One crossing's page: blocks across the top, then two columns."""
 
     id: str
+    rank: int
     title: str
     subtitle: str
     verdict: str
@@ -100,3 +101,13 @@ class Summary:
     """Side by side."""
     blocks: Sequence[Block]
     appendix: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of the `files` of a report, counted from 1. Only a long report has several."""
+
+    number: int
+    files: list[str]
+    summary: Summary
+    sheets: list[Sheet]

@@ -8,7 +8,7 @@ import shapely
 from gis_gradecross.arrays import Array
 from gis_gradecross.present import svg
 from gis_gradecross.present.measures import Units
-from gis_gradecross.present.ranking import VERDICTS, Survey
+from gis_gradecross.present.ranking import Survey, gravity
 from gis_gradecross.present.theme import layer_swatch
 
 WIDTH_PX, MARGIN_PX = 700, 44
@@ -55,7 +55,7 @@ def _markers(survey: Survey, places_px: Array) -> list[str]:
     """Of crossings that would hide each other, the gravest is drawn."""
     placed = sorted(
         zip(survey.crossings, places_px, strict=True),
-        key=lambda pair: (VERDICTS.index(pair[0].verdict), pair[0].rank),
+        key=lambda pair: gravity(pair[0].row),
     )
     parts, taken, numbered_px = [], set(), np.empty((0, 2))
     for crossing, (x, y) in placed:

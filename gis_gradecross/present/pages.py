@@ -1,16 +1,20 @@
 """Write the pages of an output folder."""
 
+import math
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from gis_gradecross.present.document import Part, Sheet
 from gis_gradecross.present.measures import UNITS, Units, in_united_states
 from gis_gradecross.present.pdf import report_pdf
-from gis_gradecross.present.ranking import Survey
-from gis_gradecross.present.relief import contact_picture, corridor_relief, crossing_relief
+from gis_gradecross.present.ranking import Crossing, Survey
+from gis_gradecross.present.relief import Picture, contact_picture, corridor_relief, crossing_relief
 from gis_gradecross.present.sheet import build_sheet
 from gis_gradecross.present.summary import build_summary
 from gis_gradecross.present.theme import render
 from gis_gradecross.present.webmap import map_page
 from gis_gradecross.store.atomic import replacing
+from gis_gradecross.store.rasters import CONTACT, CORRIDOR, HEIGHT
 from gis_gradecross.store.results import Results
 from gis_gradecross.store.styles import write_raster_styles
 
@@ -29,36 +33,44 @@ def write_pages(
     survey = Survey(results)
     american = _is_american(survey)
     units = units or UNITS["imperial" if american else "metric"]
-    pdf = pdf or (folder / PDF).exists()
-    starts = range(0, max(len(survey.crossings), 1), SHEETS_PER_PART)
-    files = [REPORT, *(f"{PARTS_FOLDER}/part-{n}.html" for n in range(2, len(starts) + 1))]
+    count = max(1, math.ceil(len(survey.crossings) / SHEETS_PER_PART))
+    files = [REPORT, *(f"{PARTS_FOLDER}/part-{number}.html" for number in range(2, count + 1))]
     sheet_files = {c.id: files[(c.rank - 1) // SHEETS_PER_PART] for c in survey.crossings}
+    pdf = pdf or (folder / PDF).exists()
 
     reliefs, written = [], []
-    for number, (start, file) in enumerate(zip(starts, files, strict=True), 1):
-        crossings, sheets = survey.crossings[start : start + SHEETS_PER_PART], []
-        summary = build_summary(survey, crossings, units, first=number == 1)
-        for crossing in crossings:
-            relief = crossing_relief(folder / "height" / f"{crossing.id}.tif")
-            contact = contact_picture(folder / "contact" / f"{crossing.id}.tif")
-            sheets.append(build_sheet(crossing, relief, contact, units))
-            reliefs += [relief] if relief else []
-        part = {"number": number, "files": files, "first": start + 1, "last": start + len(sheets)}
-        page = render(
-            "report.html", summary=summary, sheets=sheets, part=part, sheet_files=sheet_files
-        )
-        written.append(_write(folder / file, page.encode()))
-        if pdf:
-            content = report_pdf(summary, sheets, part, letter_paper=american)
-            written.append(_write((folder / file).with_suffix(".pdf"), content))
+    with ThreadPoolExecutor(1) as beside:  # decoding and encoding images leaves Python free
+        track = survey.track(surveyed=True).geometry.to_numpy()
+        corridor = beside.submit(corridor_relief, folder / HEIGHT / f"{CORRIDOR}.vrt", track)
+        for index, file in enumerate(files):
+            crossings = survey.crossings[index * SHEETS_PER_PART :][:SHEETS_PER_PART]
+            sheets, pictures = _sheets(folder, crossings, units)
+            reliefs += pictures
+            summary = build_summary(survey, crossings, units, first=index == 0)
+            part = Part(index + 1, files, summary, sheets)
+            page = render("report.html", **vars(part), sheet_files=sheet_files)
+            written.append(_write(folder / file, page.encode()))
+            if pdf:
+                content = report_pdf(part, letter_paper=american)
+                written.append(_write((folder / file).with_suffix(".pdf"), content))
+        write_raster_styles(folder)
+    _write(folder / MAP, map_page(survey, units, corridor.result(), reliefs, sheet_files).encode())
     for stale in {*(folder / PARTS_FOLDER).glob("part-*")} - {*written}:
         stale.unlink()
-
-    track = survey.track(surveyed=True).geometry.to_numpy()
-    corridor = corridor_relief(folder / "height" / "corridor.vrt", track)
-    _write(folder / MAP, map_page(survey, units, corridor, reliefs, sheet_files).encode())
-    write_raster_styles(folder)
     return [folder / MAP, *(path for path in written if path.parent == folder)]
+
+
+def _sheets(
+    folder: Path, crossings: list[Crossing], units: Units
+) -> tuple[list[Sheet], list[Picture]]:
+    """Their sheets, and their reliefs, which the map uses again."""
+    sheets, reliefs = [], []
+    for crossing in crossings:
+        relief = crossing_relief(folder / HEIGHT / f"{crossing.id}.tif")
+        contact = contact_picture(folder / CONTACT / f"{crossing.id}.tif")
+        sheets.append(build_sheet(crossing, relief, contact, units))
+        reliefs += [relief] if relief else []
+    return sheets, reliefs
 
 
 def _is_american(survey: Survey) -> bool:

@@ -1,24 +1,19 @@
 """The report as a PDF, set by Typst, which needs no browser."""
 
 import json
-from collections.abc import Mapping
 
 import typst
 
-from gis_gradecross.present.document import Sheet, Summary
+from gis_gradecross.present.document import Part
 from gis_gradecross.present.theme import render, source, verdict_swatches
 from gis_gradecross.store.styles import layer_style
 
 
-def report_pdf(
-    summary: Summary, sheets: list[Sheet], part: Mapping[str, object], *, letter_paper: bool
-) -> bytes:
+def report_pdf(part: Part, *, letter_paper: bool) -> bytes:
     """One part of the report. The content goes in as JSON, so that no text is read as markup."""
     symbols = layer_style("crossings").symbols
     content = {
-        "summary": summary,
-        "sheets": sheets,
-        "part": part,
+        **vars(part),
         "paper": "us-letter" if letter_paper else "a4",
         "css": render("drawing.css"),
         "swatches": verdict_swatches(),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import shapely
 from pyproj import Transformer
@@ -14,7 +15,7 @@ from gis_gradecross.store.results import Results
 
 Row = dict[str, Any]  # a null is None
 
-VERDICTS = ("dangerous", "marginal", "unknown", "clear")  # gravest first
+VERDICTS = ("dangerous", "unknown", "marginal", "clear")  # gravest first
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,10 @@ class Crossing:
         return self.survey.by_crossing(layer).get(self.id, [])
 
     def deciding_clearance(self) -> Row | None:
-        """The part of the deciding vehicle with the least margin."""
+        """The part of the deciding vehicle that gives it its verdict."""
         own = (row for row in self.rows("clearances") if row["vehicle"] == self.row["vehicle"])
         measured = (row for row in own if row["margin_m"] is not None)
-        return min(measured, key=lambda row: row["margin_m"], default=None)
+        return min(measured, key=gravity, default=None)
 
 
 class Survey:
@@ -119,13 +120,19 @@ class Survey:
 
 def records(frame: pd.DataFrame) -> list[Row]:
     """A table's rows, with None for every kind of null."""
-    columns = [frame[name].astype(object).where(frame[name].notna(), None) for name in frame]
+    cells = (values.to_numpy(object) for _, values in frame.items())
+    columns = [np.where(pd.isna(values), None, values) for values in cells]
     names = list(frame.columns)
     return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
+def gravity(row: Row) -> tuple[int, float]:
+    """Sorts crossings or clearances by the graver verdict, then by the less margin."""
+    verdict = row["verdict"] if row["verdict"] in VERDICTS else "unknown"
+    return VERDICTS.index(verdict), row["margin_m"] or 0.0
+
+
 def _urgency(row: Row) -> tuple[Any, ...]:
-    """Priority first. Where it is equal or missing: the graver verdict, then the less margin."""
-    gravity = VERDICTS.index(row["verdict"] if row["verdict"] in VERDICTS else "unknown")
-    priority = float("inf") if row["priority"] is None else row["priority"]
-    return -priority, gravity, row["margin_m"] or 0.0, str(row["crossing_id"])
+    """A crossing that has no priority comes first, where it will be noticed."""
+    priority = math.inf if row["priority"] is None else row["priority"]
+    return -priority, gravity(row), str(row["crossing_id"])

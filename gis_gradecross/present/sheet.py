@@ -4,7 +4,7 @@ from gis_gradecross.present import wording
 from gis_gradecross.present.document import Block, Cell, Figure, Sheet, Table
 from gis_gradecross.present.measures import MISSING, Units
 from gis_gradecross.present.plan import draw_plan
-from gis_gradecross.present.ranking import VERDICTS, Crossing, Row
+from gis_gradecross.present.ranking import Crossing, Row, gravity
 from gis_gradecross.present.relief import Picture
 from gis_gradecross.present.side_view import SideView
 from gis_gradecross.present.summary import provenance
@@ -25,6 +25,7 @@ def build_sheet(
     ]
     return Sheet(
         id=crossing.id,
+        rank=crossing.rank,
         title=crossing.name,
         subtitle=" · ".join(filter(None, subtitle)),
         verdict=crossing.verdict,
@@ -97,7 +98,7 @@ def measurements(crossing: Crossing, units: Units) -> Table:
 def vehicles(crossing: Crossing, units: Units) -> Table | None:
     """Each vehicle by its worst part, gravest first."""
     worst: dict[str, Row] = {}
-    for row in sorted(crossing.rows("clearances"), key=_gravity):
+    for row in sorted(crossing.rows("clearances"), key=gravity):
         worst.setdefault(row["vehicle"], row)
     if not worst:
         return None
@@ -105,16 +106,12 @@ def vehicles(crossing: Crossing, units: Units) -> Table | None:
         (
             crossing.survey.vehicle_title(name),
             wording.plain(row["part"]),
-            units.height(row["margin_m"], signed=True),
+            MISSING if row["verdict"] == "unknown" else units.height(row["margin_m"], signed=True),
             Cell(wording.plain(row["verdict"]), tone=row["verdict"]),
         )
         for name, row in worst.items()
     ]
     return Table("Vehicles", rows, ("Vehicle", "Worst part", "Margin", "Verdict"), "llrl")
-
-
-def _gravity(row: Row) -> tuple[int, float]:
-    return VERDICTS.index(row["verdict"] or "unknown"), row["margin_m"] or 0.0
 
 
 def rules(crossing: Crossing, units: Units) -> Table | None:

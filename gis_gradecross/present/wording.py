@@ -25,7 +25,9 @@ def explanation(crossing: Crossing, units: Units) -> str:
     margin_m, part = clearance["margin_m"], PART_NAMES[clearance["part"]]
     amount = f"{units.height(abs(margin_m))} (±{units.height(row['uncertainty_m'])})"
     finding = f"It would {'ground' if margin_m < 0 else 'clear the road'} {part} by {amount}"
-    return finding + (": too close to call." if crossing.verdict == "marginal" else ".")
+    finding += ": too close to call." if crossing.verdict == "marginal" else "."
+    # The reason's first sentence says the same, but always in centimetres. Any more is a caveat.
+    return f"{finding} {(row['reason'] or '').partition('. ')[2]}".strip()
 
 
 def grounded_vehicles(crossing: Crossing) -> str:

@@ -73,6 +73,14 @@ def test_an_unknown_verdict_never_reads_as_clear(tmp_path):
     assert not re.search("Clears by [0-9]|would clear", text(tmp_path / "report.html"))
 
 
+def test_a_caveat_in_the_reason_reaches_the_reader(tmp_path):
+    results = sample_results(2)
+    reason = "It grounds, by 15 ± 2 cm. It may be worse: the north approach was not seen."
+    write_pages(tmp_path, results.with_layers(crossings=results.crossings.assign(reason=reason)))
+    for name in ("map.html", "report.html"):
+        assert "cm). It may be worse: the north approach" in text(tmp_path / name)
+
+
 def test_crossings_with_nothing_but_a_position_get_a_sheet(tmp_path):
     rows = [{"crossing_id": "A", "geometry": shapely.Point(600_000, 5_600_000)}]
     write_pages(

@@ -3,7 +3,7 @@
 
 const CROSSING_ZOOM = 19;
 const ROWS_AT_A_TIME = 100;
-const GRAVEST_FIRST = ["dangerous", "marginal", "unknown", "clear"];
+const GRAVEST_FIRST = ["dangerous", "unknown", "marginal", "clear"];
 
 function showResults(data, map, reliefGroup, groups) {
   const crossings = data.crossings.map((crossing, index) => ({

@@ -1,5 +1,5 @@
 // The layout of the PDF. What it says comes from present/document.py, as JSON.
-#let (summary, sheets, part, paper, css, swatches, colours) = json(bytes(sys.inputs.content))
+#let (number, files, summary, sheets, paper, css, swatches, colours) = json(bytes(sys.inputs.content))
 #let (ink, quiet, rule) = (rgb("#1f2933"), rgb("#5f6b7a"), rgb("#dde2e7"))
 #let here-ids = sheets.map(sheet => sheet.id)
 
@@ -84,8 +84,8 @@
 #block(above: 9pt, text(10pt, quiet, summary.subtitle))
 #for alert in summary.alerts { block(width: 100%, inset: 7pt, fill: rgb("#fff6dd"), alert) }
 #block(above: 16pt, summary.lead)
-#if part.files.len() > 1 [Part #part.number of #part.files.len(): ranks #part.first to #part.last.]
-#if part.number == 1 {
+#if files.len() > 1 [Part #number of #files.len(): ranks #sheets.first().rank to #sheets.last().rank.]
+#if number == 1 {
   block(above: 10pt, grid(columns: (1fr,) * 4, gutter: 3mm, ..summary.counts.map(((verdict, count, meaning)) => {
     banner(verdict, height: 68pt)[
       #text(20pt, strong(count)) \
