@@ -52,7 +52,7 @@ def in_order(listings: pd.DataFrame, scene: Scene) -> list[Array]:
 
     posts = listings["milepost_m"].reset_index(drop=True)
     line = keys(listings["line"])
-    place = along.to_numpy(copy=True)
+    place = np.argsort(np.lexsort((feet[:, 1], feet[:, 0], along)))
     for members in posts.groupby([run, line, posts.isna()]).indices.values():
         here, post = place[members], posts.to_numpy()[members]
         if len(members) > 1 and not np.isnan(post[0]):

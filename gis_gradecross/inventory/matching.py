@@ -12,14 +12,14 @@ from gis_gradecross.inventory import evidence
 from gis_gradecross.inventory.assignment import UNMATCHED, pairing_probabilities
 from gis_gradecross.inventory.checks import same_point
 from gis_gradecross.inventory.listings import gather, in_order, keys
-from gis_gradecross.inventory.scene import Scene, pairs_within
+from gis_gradecross.inventory.scene import FOOTPRINT_M, Scene, pairs_within
 
 CONFIRMED_WITHIN_M = 5.0
 SURE_TO_MOVE = 0.95
 RIVALS_TO_MOVE = 0.007
+RIVALS_TO_NUDGE = 0.001
 SURE_TO_CONFIRM = 0.9
 SURE_TO_BE_GONE = 0.8
-WORTH_A_LOOK = 0.002
 ON_THIS_LINE_WITHIN_M = 30.0
 BED_SEEN_WITHIN_M = 10.0
 PLACEHOLDER_ROWS = 5
@@ -87,6 +87,7 @@ def _listings(rows: pd.DataFrame, scene: Scene, row_per_track: bool) -> pd.DataF
         listings[["x", "y"]] = groups[["x", "y"]].mean()
     several_ids = (groups["inventory_id"].nunique() > 1) & (not row_per_track)
     listings["several_ids"] = several_ids
+    listings["strung_out"] = groups["to_site_m"].max() > CONFIRMED_WITHIN_M
     listings["several_names"] = several_ids & (groups["name"].nunique() > 1)
     listings["piled"] = (
         rows.groupby("point")["inventory_id"].nunique()[listings["point"]].to_numpy()
@@ -100,7 +101,8 @@ def _outcome(
 ) -> Outcome:
     """`claimed` is, for each site, the probability that some listing describes it."""
     ranked = sorted(chances.keys() - {UNMATCHED}, key=lambda site: -chances[site])
-    likely = [site for site in ranked if chances[site] >= WORTH_A_LOOK]
+    unmatched = chances.get(UNMATCHED, 0.0)
+    likely = [site for site in ranked if chances[site] >= max(RIVALS_TO_NUDGE / 2, unmatched / 50)]
     crossings = [site for site in likely if scene.is_crossing[site]]
 
     def ambiguous(reason: str, *others: int) -> Outcome:
@@ -109,20 +111,23 @@ def _outcome(
 
     if crossings:
         best = crossings[0]
-        moves = np.hypot(*(scene.site_xy[best] - (listing.x, listing.y))) > CONFIRMED_WITHIN_M
+        offset_m = np.hypot(*(scene.site_xy[best] - (listing.x, listing.y)))
+        moves = offset_m > CONFIRMED_WITHIN_M
         if listing.piled >= PLACEHOLDER_ROWS:
             return ambiguous(f"{listing.piled} rows share this point, so it may be a placeholder.")
         rivals = sum(chances[site] for site in ranked if scene.is_crossing[site] and site != best)
         rivals = max(rivals, claimed[best] - chances[best])
-        sure = chances[best] >= SURE_TO_MOVE and rivals <= RIVALS_TO_MOVE
+        # A short move gains little, and its row may have landed there by chance.
+        allowed = RIVALS_TO_MOVE if offset_m > FOOTPRINT_M else RIVALS_TO_NUDGE
+        sure = chances[best] >= SURE_TO_MOVE and rivals <= allowed
         if sure or (not moves and chances[best] >= SURE_TO_CONFIRM):
             free = [site for site in in_reach if scene.is_crossing[site] and claimed[site] < 0.5]
-            if listing.several_ids and sum((moves, listing.several_names, bool(free))) > 1:
+            doubts = (moves or listing.strung_out, listing.several_names, bool(free))
+            if listing.several_ids and sum(doubts) > 1:
                 reason = "Several rows lie together here, and may describe different crossings."
                 return ambiguous(reason, *sorted(free))
             return Outcome(best, chances[best])
 
-    unmatched = chances.get(UNMATCHED, 0.0)
     if unmatched < SURE_TO_CONFIRM:
         if len(crossings) > 1:
             return ambiguous("More than one crossing fits this row.")
