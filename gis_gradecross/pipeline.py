@@ -98,7 +98,7 @@ def inspect(
     plan = make_plan(given, track, roads, Overrides.parse(crs, z_unit))
     _earlier(out)  # A GeoPackage that cannot be carried on is better found now.
 
-    with Workers(jobs, scheduler) as workers, claimed(out) as cache:
+    with claimed(out) as cache, Workers(jobs, scheduler) as workers:
         job = Job(plan, settings, cache, workers)
         job.decode(stage("reading scans"))
         job.grid(stage("gridding heights"))
@@ -119,6 +119,7 @@ def inspect(
             "inputs": {"scans": plan.inputs} | {k: str(v) for k, v in files.items() if v},
             "unreadable": list(job.problems.values()),
             "whole_track": plan.whole_track,
+            "sparse_share": round(job.sparse_share, 3),
         }
         places = {name: (found.x, found.y) for name, found in crossings.items()}
         results = publish_survey(

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pyogrio.errors import DataLayerError, DataSourceError
+
 from gis_gradecross.errors import OutputError
 from gis_gradecross.inventory.database import CORRECTIONS_CSV, FINDINGS_CSV, Inventory
 from gis_gradecross.inventory.files import write_inventory_files
@@ -52,10 +54,10 @@ def publish_survey(
             _take_over(folder, draft)
     except OutputError:
         raise
-    except OSError as error:
+    except (OSError, DataSourceError, DataLayerError) as error:
         raise OutputError(
-            f"{error.filename2 or folder}: cannot be written ({error.strerror or error}). Close "
-            "any program that has the results open, check the free space, and run again."
+            f"{folder}: the results cannot be written ({error}). Check the free space, close any "
+            "program that has them open, and run the command again."
         ) from error
     return results
 

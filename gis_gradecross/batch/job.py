@@ -21,6 +21,7 @@ from gis_gradecross.batch.tasks import (
     TILE_M,
     TILE_RASTER,
     Grids,
+    Judged,
     Site,
     grid_tile,
     judge_stretch,
@@ -54,6 +55,7 @@ class Job:
         self.grids = Grids(
             plan.crs.to_wkt(), 2.0 ** math.ceil(math.log2(coarsest_m) - 0.02), settings
         )
+        self.sparse_share = 0.0
         self.blocks: dict[BlockId, Holdings] = {}
         self._tiles: dict[BlockId, Path] = {}
         self._sites: list[tuple[Site, Path]] = []
@@ -80,8 +82,9 @@ class Job:
             if cause := next((failures[t.entry] for t in own if t.entry in failures), None):
                 named = cause.startswith(scan.name)
                 self.problems[scan.name] = cause if named else f"{scan.name}: not read; {cause}."
-            else:
-                self._index(scan, {task.entry: task.result() for task in own})
+            read = {task.entry: task.result() for task in own if task.entry not in failures}
+            if read and (not cause or scan.is_mosaic):
+                self._index(scan, read)
         if not self.blocks:
             raise nothing_read(self.problems) if self.problems else no_points(self.plan.track)
 
@@ -146,9 +149,10 @@ class Job:
         for number, stretch in enumerate(self.plan.stretches):
             task = tasks.get(number)
             if task and task.entry not in failures:
-                findings, sites = task.result()
-                self._sites += [(site, task.entry / site.folder) for site in sites]
-                yield findings
+                judged: Judged = task.result()
+                self._sites += [(site, task.entry / site.folder) for site in judged.sites]
+                self.sparse_share += judged.is_sparse / len(tasks)
+                yield judged.findings
                 continue
             if task:
                 self._failed("track", stretch.line.centroid.coords[0], failures[task.entry])

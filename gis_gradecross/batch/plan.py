@@ -214,7 +214,9 @@ def _shares(
             except InputError as error:
                 unreadable[scan.name] = str(error)
             else:
-                shares += [Share(scan, piece, tuple(areas), crs) for piece in pieces]
+                for piece in pieces:
+                    near = areas if piece.areas is None else areas[list(piece.areas)]
+                    shares.append(Share(scan, piece, tuple(near), crs))
     return shares
 
 

@@ -34,6 +34,8 @@ FILL_M = 1.0
 MINOR_SHARE = 0.1
 """A raster that supplies less of a stretch than this does not set how the stretch is judged."""
 
+_DENSITY_SQUARE_M = 4
+
 
 @dataclass(frozen=True)
 class Grids:
@@ -58,6 +60,16 @@ class Site:
     surveyed_on: date | None
     folder: str
     """Within the stretch's entry, where the crossing's rasters are."""
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The outcome of one stretch."""
+
+    findings: Findings
+    sites: list[Site]
+    is_sparse: bool
+    """As a whole, its data is too thin for a verdict."""
 
 
 def tile_of(block_id: BlockId) -> BlockId:
@@ -132,7 +144,7 @@ def judge_stretch(
     tile_folders: Mapping[BlockId, Path],
     grids: Grids,
     detector: Detector,
-) -> tuple[Findings, list[Site]]:
+) -> Judged:
     """Analyse one stretch, and write the rasters of the crossings on it."""
 
     @lru_cache(maxsize=6)
@@ -161,7 +173,14 @@ def judge_stretch(
         write_cog(own / f"{HEIGHT}.tif", _heights_around(x, y, block_at, grids), grids.crs)
         if crossing.contact is not None:
             write_cog(own / f"{CONTACT}.tif", crossing.contact, grids.crs)
-    return findings, sites
+    return Judged(findings, sites, _is_sparse(cells, raster_cell_m, grids.settings))
+
+
+def _is_sparse(cells: Cells, raster_cell_m: float | None, settings: Settings) -> bool:
+    if raster_cell_m:
+        return raster_cell_m**2 * settings.min_density_per_m2 > 1.02
+    squares = np.unique(cells.x // _DENSITY_SQUARE_M * 2**26 + cells.y // _DENSITY_SQUARE_M)
+    return cells.count.sum() < settings.min_density_per_m2 * len(squares) * _DENSITY_SQUARE_M**2
 
 
 def _stored_cells(paths: list[Path]) -> tuple[Cells, float | None]:

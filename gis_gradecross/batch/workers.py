@@ -4,9 +4,12 @@ import logging
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Self
@@ -14,15 +17,16 @@ from typing import TYPE_CHECKING, Self
 from threadpoolctl import threadpool_limits
 
 from gis_gradecross.batch.cache import Task
-from gis_gradecross.errors import GradecrossError, InputError, OutputError
+from gis_gradecross.errors import GradecrossError, GradecrossWarning, InputError, OutputError
 
 if TYPE_CHECKING:
     from distributed import Client
 
 CLUSTER_WORTH_S = 6.0
 """Less work than this is done before workers would have started and loaded their libraries."""
-CONNECT_TIMEOUT_S = 15
+CONNECT_TIMEOUT_S = 10
 
+_DISTRIBUTION = "gis-gradecross"
 _LOCAL_CONFIG = {
     # Workers use a bounded amount of memory and return nothing, so there is nothing to watch.
     "distributed.worker.profile.enabled": False,
@@ -86,6 +90,10 @@ class Workers(ExitStack):
                 cause = future.result()
             except KilledWorker:
                 cause = "it stopped every worker that tried it"
+            except CancelledError as error:
+                raise GradecrossError(
+                    "The Dask scheduler stopped answering. Run the same command again to go on."
+                ) from error
             yield futures.pop(future), cause
 
     def _cluster_for(self, seconds: float, entry: Path) -> "Client | None":
@@ -165,6 +173,19 @@ def _remote(address: str, cache: Path) -> Iterator["Client"]:
             f"--scheduler {address}: no Dask scheduler answers there. Check the address."
         ) from error
     with client:
+        try:
+            versions = set(client.run(version, _DISTRIBUTION).values())
+        except PackageNotFoundError:
+            versions = {"none"}
+        if not versions:
+            warnings.warn(
+                f"{address} has no workers yet; waiting.", GradecrossWarning, stacklevel=2
+            )
+        if versions - {version(_DISTRIBUTION)}:
+            raise InputError(
+                f"--scheduler {address}: install {_DISTRIBUTION} {version(_DISTRIBUTION)} on "
+                f"every worker (they have: {', '.join(sorted(versions))})."
+            )
         if not all(client.run(os.path.isdir, cache).values()):
             raise InputError(
                 f"{cache.parent}: some workers of {address} cannot see this folder. Put the "

@@ -36,6 +36,12 @@ def print_summary(results: "Results", folder: Path) -> None:
         f"\nTrack: {length_km[surveyed].sum():.2f} km surveyed, "
         f"{length_km[~surveyed].sum():.2f} km not surveyed.{rest}"
     )
+    if share := results.meta.get("sparse_share"):
+        where = "" if share == 1 else f"Along {share:.0%} of the scanned track, "
+        typer.echo(
+            f"{where}{'the' if where else 'The'} scans are too sparse for a verdict, and crossings "
+            "may be missed. A verdict needs 1 ground point per m2, or cells of 1 m or finer."
+        )
     for name, what in _FILES.items():
         if (folder / name).exists():
             typer.echo(f"Open {folder / name} for {what}.")

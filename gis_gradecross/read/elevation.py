@@ -3,6 +3,7 @@
 import math
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -54,7 +55,7 @@ _METRES_PER_BAND_UNIT = {
 
 @dataclass(frozen=True)
 class Elevation(Scan):
-    """A GeoTIFF or VRT. A piece is a list of windows, by column and row."""
+    """A GeoTIFF or VRT. A piece is a list of windows, by row and column."""
 
     transform: Affine
     shape: tuple[int, int]
@@ -67,12 +68,17 @@ class Elevation(Scan):
         to_blocks = Affine.scale(BLOCK_M / side) @ ~self.transform
         scaled = shapely.transform(areas, lambda xy: np.column_stack(to_blocks @ tuple(xy.T)))
         rows, columns = (math.ceil(length / side) for length in self.shape)
-        groups: dict[tuple[int, int], list[tuple[int, int]]] = {}
-        for column, row in sorted({window for area in scaled for window in blocks_under(area)}):
-            if 0 <= column < columns and 0 <= row < rows:
-                group = column // PIECE_WINDOWS, row // PIECE_WINDOWS
-                groups.setdefault(group, []).append((column, row))
-        return [Piece(len(group) * WINDOW_CELLS**2, tuple(group)) for group in groups.values()]
+        groups: dict[tuple[int, int], tuple[set, set]] = defaultdict(lambda: (set(), set()))
+        for number, area in enumerate(scaled):
+            for column, row in blocks_under(area):
+                if 0 <= column < columns and 0 <= row < rows:
+                    windows, reached = groups[row // PIECE_WINDOWS, column // PIECE_WINDOWS]
+                    windows.add((row, column))
+                    reached.add(number)
+        return [
+            Piece(len(windows) * WINDOW_CELLS**2, tuple(sorted(windows)), tuple(sorted(reached)))
+            for windows, reached in groups.values()
+        ]
 
     def _read(self, piece: Piece) -> Iterator[Points]:
         side = WINDOW_CELLS * self.merged
@@ -80,31 +86,39 @@ class Elevation(Scan):
         levels: set[float] = set()
         with _opened(self.location) as raster:
             scale, offset = raster.scales[0], raster.offsets[0]
-            for column, row in sorted(piece.parts, key=lambda window: window[::-1]):
+            stored_step = abs(scale) if np.issubdtype(raster.dtypes[0], np.integer) else 0.0
+            # Without a no-data value, a VRT is zero wherever it has no file.
+            nothing_is = 0.0 if self.is_mosaic and raster.nodata is None else np.nan
+            for row, column in piece.parts:
                 window = Window(column * side, row * side, side, side).intersection(whole)
                 shape = tuple(math.ceil(n / self.merged) for n in (window.height, window.width))
                 values = raster.read(
                     1, window=window, out_shape=shape, masked=True, resampling=Resampling.average
                 )
-                down, across = np.nonzero(~np.ma.getmaskarray(values) & np.isfinite(values.data))
+                known = np.isfinite(values.data) & (values.data != nothing_is)
+                down, across = np.nonzero(known & ~np.ma.getmaskarray(values))
                 x, y = self.transform @ (
                     window.col_off + (across + 0.5) * window.width / shape[1],
                     window.row_off + (down + 0.5) * window.height / shape[0],
                 )
                 z = values.data[down, across].astype(float) * scale + offset
-                if len(levels) < 10_000:
+                if len(levels) < 2000:
                     levels.update(np.unique(z).tolist())
-                nothing = np.zeros(len(z), np.uint8)
-                yield Points(x, y, z, nothing, nothing + np.uint8(Kind.UNKNOWN), nothing)
+                zeros = np.zeros(len(z), np.uint8)
+                yield Points(x, y, z, zeros, np.full_like(zeros, Kind.UNKNOWN), zeros)
         if self.cell_m and self.cell_m <= VERDICT_CELL_M:
-            check_height_step(self.name, _rounding(levels) * self.frame.z_unit_m)
+            check_height_step(self.name, max(stored_step, _rounding(levels)) * self.frame.z_unit_m)
 
 
 def _rounding(levels: set[float]) -> float:
-    """The step to which heights were rounded, whatever the type that stores them."""
-    steps = np.diff(sorted(levels))
-    whole = all(level.is_integer() for level in levels)
-    return float(steps.min()) if len(steps) >= (1 if whole else 8) else 0.0
+    """The step to which heights were rounded before they were stored, if it is a coarse one."""
+    rises = np.diff(sorted(levels))
+    for step, evidence in (1.0, 2), (0.5, 8), (0.25, 8), (0.2, 8), (0.1, 8):
+        if len(rises) >= evidence and np.allclose(
+            rises, np.rint(rises / step).clip(1) * step, atol=1e-3
+        ):
+            return step
+    return 0.0
 
 
 def is_url(location: str) -> bool:

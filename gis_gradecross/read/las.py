@@ -16,7 +16,7 @@ from laspy.copc import CopcReader, load_octree_for_query
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.errors import InputError
-from gis_gradecross.read.crs import Overrides
+from gis_gradecross.read.crs import Overrides, unit_m
 from gis_gradecross.read.las_crs import stated_crs
 from gis_gradecross.read.scan import Piece, Scan, check_height_step, file_stamp, reading
 from gis_gradecross.terrain.points import Kind, Points
@@ -44,6 +44,8 @@ _KIND_OF_CLASS[[7, 18]] = _NOISE
 _GPS_EPOCH = date(1980, 1, 6)
 _WEEK_S = 604_800
 _RECORD_HEADER_BYTES = 54
+_FAR_OUTSIDE_M = 1000.0
+_STRAYS_PER_BATCH = 100
 
 
 @dataclass(frozen=True)
@@ -89,9 +91,25 @@ class PointCloud(Scan):
                 raw[axis] * scale + offset
                 for axis, scale, offset in zip("XYZ", header.scales, header.offsets, strict=True)
             )
+            self._check_inside(header, x, y, z)
             points = Points(x, y, z, raw["intensity"], kind, raw["point_source_id"])
             usable = (kind != _NOISE) & (np.asarray(record["withheld"]) == 0)
             yield points if usable.all() else points.take(usable)
+
+    def _check_inside(self, header: laspy.LasHeader, *coordinates: Array) -> None:
+        """LAZ has no checksum: damage inside a file decodes to points all over the map."""
+        units_m = [unit_m(self.frame.crs)] * 2 + [self.frame.z_unit_m]
+        for values, low, high, unit in zip(
+            coordinates, header.mins, header.maxs, units_m, strict=True
+        ):
+            low, high = low - _FAR_OUTSIDE_M / unit, high + _FAR_OUTSIDE_M / unit
+            if (values.min() < low or values.max() > high) and np.sum(
+                (values < low) | (values > high)
+            ) > _STRAYS_PER_BATCH:
+                raise InputError(
+                    f"{self.name}: damaged; many of its points lie far outside the bounds in its "
+                    "header. Copy it again, or mend the header with `pdal translate`."
+                )
 
     def surveyed_on(self, piece: Piece) -> date | None:
         with reading(self.name):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,8 @@ class Piece:
     points: int
     parts: tuple[Any, ...]
     """Where the points lie in the file, in the terms of its format."""
+    areas: tuple[int, ...] | None = field(default=None, repr=False)
+    """Which of the areas that were asked for it can reach; None for any."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,11 @@ class Scan(ABC):
     @abstractmethod
     def _read(self, piece: Piece) -> Iterator[Points]:
         """The usable points of a piece, a few at a time, in the scan's own CRS and units."""
+
+    @property
+    def is_mosaic(self) -> bool:
+        """Whether it joins many files, so that a fault in one piece says nothing of the others."""
+        return self.location.lower().endswith(".vrt")
 
     def surveyed_on(self, piece: Piece) -> date | None:
         """The day on which a piece was measured, if the file says."""

@@ -52,6 +52,7 @@ def write_cog(path: Path, raster: Raster, crs: str) -> None:
             level=1,
             predictor="yes",
             blocksize=256,
+            sparse_ok=True,
             overview_resampling="average",
         ) as file:
             file.write(np.nan_to_num(raster.values, nan=NODATA), 1)
