@@ -45,7 +45,7 @@ def measure(site: Site, confidence: float, settings: Settings) -> Crossing:
         "vehicle": vehicle.name,
     }
     details = {
-        "intersection_points": intersection_points(site.ground.frame, site.run),
+        "intersection_points": intersection_points(site.ground.frame, site.lead.run),
         "road_surfaces": [{"geometry": road.outline()}],
     }
     surface = fit_surface(site.ground, road, settings)

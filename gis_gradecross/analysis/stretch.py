@@ -58,7 +58,7 @@ def inspect_stretch(
     findings = Findings(list(_track_rows(corridor, score, start_m, end_m)))
     for site in sites:
         confidence = _confidence(site, detector)
-        if confidence >= settings.min_confidence:
+        if confidence >= settings.min_confidence or site.lead.marked:
             findings.crossings.append(measure(site, confidence, settings))
         elif confidence >= LEAST_CANDIDATE:
             findings.candidates.append(
@@ -74,7 +74,11 @@ def unsurveyed(stretch: Stretch) -> Findings:
 
 
 def _confidence(site: Site, detector: Detector) -> float:
-    return float(special.expit(detector.crossing(site.evidence) + _MAPPED_ROAD_ODDS * site.mapped))
+    return float(
+        special.expit(
+            detector.crossing(site.evidence) + _MAPPED_ROAD_ODDS * bool(site.lead.mapped_road)
+        )
+    )
 
 
 def _track_rows(corridor: Corridor, score: Array, start_m: float, end_m: float) -> Iterator[Row]:

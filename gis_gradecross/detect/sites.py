@@ -1,7 +1,7 @@
 """From a run of intersection points to a traced road, and the evidence that it is a crossing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -24,23 +24,34 @@ RUN_THRESHOLD = -0.5
 """Steps that score above this are looked into: missing a crossing costs more than a look."""
 _SITE_M = 65.0
 _MAP_ERROR_M = 5.0
+_MARK_ERROR_M = 2.0
+_MARK_REACH_M = 15.0
 _UNSEEN_SCORE = -3.0
 _OUTWARD_M = np.array([0.5, 1.25, 2.0, 2.75, 3.5, 5.0, 7.0, 10.0])
 """Distances from the centre of an outer track at which the road is compared with the plain line."""
 
 
 @dataclass(frozen=True)
+class Lead:
+    """A reason to look at a place."""
+
+    run: Run
+    mapped_road: Frame | None = None
+    """The course of a road in the user's road layer."""
+    marked: bool = False
+    """A person says that it is a crossing."""
+
+
+@dataclass(frozen=True)
 class Site:
     """A place that may be a crossing."""
 
-    run: Run
+    lead: Lead
     road: Road
     ground: Corridor
     """The cells around it."""
     evidence: Array
     """Features for the classifier of crossings."""
-    mapped: bool
-    """A road of the user's road layer crosses here."""
 
     @property
     def xy(self) -> tuple[float, float]:
@@ -59,21 +70,27 @@ def find_sites(
     strip = Strip.of(corridor)
     steps = step_features(corridor, strip)
     score = step_scores(corridor, steps, detector)
-    leads: list[tuple[Run, Frame | None]] = [
-        (run, None) for run in find_runs(steps.s, score, steps.angle, RUN_THRESHOLD)
-    ]
+    leads = [Lead(run) for run in find_runs(steps.s, score, steps.angle, RUN_THRESHOLD)]
+
+    def lead_at(s: float, within_m: float) -> Lead:
+        """Take out the lead at a place, or start one there."""
+        near = [each for each in leads if each.run.s[0] - within_m < s < each.run.s[-1] + within_m]
+        if not near:
+            return Lead(steps.run_at(s, score))
+        best = max(near, key=lambda each: each.run.score.max())
+        leads[:] = [each for each in leads if each is not best]
+        return best
+
     for s, course in _mapped_roads(corridor.frame, stretch.roads):
-        same = [run for run, _ in leads if run.s[0] - _MAP_ERROR_M < s < run.s[-1] + _MAP_ERROR_M]
-        if same:
-            run = max(same, key=lambda run: run.score.max())
-            leads = [lead for lead in leads if lead[0] is not run]
-            leads.append((run, course))
-        elif (run := steps.run_at(s, score)).score.max() > _UNSEEN_SCORE:
-            leads.append((run, course))
+        leads.append(replace(lead_at(s, _MAP_ERROR_M), mapped_road=course))
+    for s, t in np.transpose(corridor.frame.locate(*shapely.get_coordinates(stretch.marked).T)):
+        if abs(t) < _MARK_REACH_M:
+            leads.append(replace(lead_at(s, _MARK_ERROR_M), marked=True))
     sites = [
-        examine(corridor, strip, run, detector, stretch.other_tracks, course, approach_m)
-        for run, course in leads
-        if span_m[0] < run.middle_m < span_m[1]
+        examine(corridor, strip, lead, detector, stretch.other_tracks, approach_m)
+        for lead in leads
+        if span_m[0] < lead.run.middle_m < span_m[1]
+        and (lead.marked or lead.run.score.max() > _UNSEEN_SCORE)
     ]
     return sites, score
 
@@ -110,16 +127,16 @@ def ground_around(corridor: Corridor, s: float) -> Corridor:
 def examine(
     corridor: Corridor,
     strip: Strip,
-    run: Run,
+    lead: Lead,
     detector: Detector,
     mapped_tracks: Sequence[shapely.LineString] = (),
-    mapped_road: Frame | None = None,
     approach_m: float = APPROACH_M,
 ) -> Site:
     """Count the tracks at a run, trace its road, and gather the evidence."""
+    run = lead.run
     ground = ground_around(corridor, run.middle_m)
     tracks_t, track_odds = tracks_at(ground, run.s[0], run.s[-1], detector.tracks, mapped_tracks)
-    course = mapped_road or straight_course(corridor.frame, run.middle_m, run.angle, tracks_t)
+    course = lead.mapped_road or straight_course(corridor.frame, run.middle_m, run.angle, tracks_t)
     road, patch, odds = trace_road(ground, strip, course, tracks_t, detector.road, approach_m)
     s = corridor.frame.locate(*road.frame.xy(0.0, 0.0))[0][0]
     on_bed = (np.abs(ground.s - s) < 10) & (np.abs(ground.t) < 3)
@@ -132,7 +149,7 @@ def examine(
         _carriageway_evidence(road, patch, odds),
         _shape_evidence(road, ground.frame, strip),
     ]
-    return Site(run, road, ground, np.concatenate(evidence, dtype=np.float32), bool(mapped_road))
+    return Site(lead, road, ground, np.concatenate(evidence, dtype=np.float32))
 
 
 def _carriageway_evidence(road: Road, patch: Patch, odds: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from shapely import LineString, Polygon
+from shapely import LineString, Point, Polygon
 
 STRETCH_M = 600.0
 OVERLAP_M = 80.0
@@ -23,6 +23,8 @@ class Stretch:
     """Every line of the track file within reach, as given, this route's own included."""
     roads: tuple[LineString, ...] = ()
     """Road centrelines within reach, when the user gave any."""
+    marked: tuple[Point, ...] = ()
+    """Places that a person says are crossings. They are measured, whatever the detector thinks."""
 
     @property
     def corridor(self) -> Polygon:

@@ -8,7 +8,7 @@ from scipy import ndimage
 from gis_gradecross.arrays import Array
 from gis_gradecross.detect.model import Detector
 from gis_gradecross.detect.paper import TILE_M, tile_strip
-from gis_gradecross.detect.sites import RUN_THRESHOLD, examine, ground_around, step_scores
+from gis_gradecross.detect.sites import RUN_THRESHOLD, Lead, examine, ground_around, step_scores
 from gis_gradecross.detect.steps import find_runs, step_features
 from gis_gradecross.detect.tracks import SECTION_STEP_M, corridor_of, mapped_frame, section_features
 from gis_gradecross.learners import Network
@@ -172,7 +172,7 @@ def crossing_lesson(line: TrainingLine, detector: Detector) -> Lesson:
             middles_m = np.append(middles_m, s)
     rows, truths = [], []
     for run in runs:
-        site = examine(corridor, strip, run, detector, line.stretch.other_tracks)
+        site = examine(corridor, strip, Lead(run), detector, line.stretch.other_tracks)
         crossing_m, other_m, doubtful_m = (
             np.abs(places - complex(*site.xy)).min(initial=np.inf)
             for places in (labels.crossings, labels.others, labels.doubtful)

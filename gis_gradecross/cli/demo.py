@@ -1,0 +1,18 @@
+"""`gradecross demo`."""
+
+from pathlib import Path
+
+from gis_gradecross.cli import options
+from gis_gradecross.cli.app import app
+from gis_gradecross.cli.progress import showing_progress
+from gis_gradecross.cli.summary import print_summary
+
+
+@app.command()
+def demo(out: options.Out = Path("gradecross-demo")) -> None:
+    """Simulate a short line, inspect it, and say which files to open."""
+    from gis_gradecross import demonstration
+
+    with showing_progress() as progress:
+        results = demonstration.demo(out, progress=progress)
+    print_summary(results, out)

@@ -1,0 +1,21 @@
+"""`demo`: a short simulated line, inspected."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from gis_gradecross.pipeline import inspect
+from gis_gradecross.simulation import simulate
+from gis_gradecross.store.results import Results
+
+_SEED = 7
+_SITES = ("crossing", "dead_end", "crossing", "underbridge", "crossing", "crossing")
+
+
+def demo(
+    out: str | Path = "gradecross-demo", *, progress: Callable[[str, float], None] | None = None
+) -> Results:
+    """Simulate a rail vehicle's scan in `out/input`, and write its inspection to `out`."""
+    if progress:
+        progress("simulating a line", 0.0)
+    files = simulate(Path(out, "input"), seed=_SEED, density_per_m2=100, kinds=_SITES)
+    return inspect(files.scan, out=out, track=files.track, keep_cache=False, progress=progress)
