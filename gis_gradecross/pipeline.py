@@ -75,7 +75,7 @@ def inspect(
     jobs, scheduler
         The number of local workers (default: every core), or the address of a Dask cluster.
     keep_cache
-        Keep finished work in `out/.cache` for the next run.
+        Keep finished work in `out/.gradecross-cache` for the next run.
     progress
         Called with the name of the stage and the share of the whole run that is done.
 

@@ -12,7 +12,7 @@ from gis_gradecross.inventory.files import write_inventory_files
 from gis_gradecross.inventory.reconciling import reconcile_results
 from gis_gradecross.present.pages import PARTS_FOLDER, PDF, write_pages
 from gis_gradecross.store.geopackage import write_results
-from gis_gradecross.store.rasters import RASTER_PATTERNS
+from gis_gradecross.store.rasters import RASTER_PATTERNS, is_foreign
 from gis_gradecross.store.results import Results
 from gis_gradecross.store.sheets import write_crossings_csv
 
@@ -55,8 +55,9 @@ def publish_survey(
     except OutputError:
         raise
     except (OSError, DataSourceError, DataLayerError) as error:
+        cause = getattr(error, "strerror", None) or error
         raise OutputError(
-            f"{folder}: the results cannot be written ({error}). Check the free space, close any "
+            f"{folder}: the results cannot be written ({cause}). Check the free space, close any "
             "program that has them open, and run the command again."
         ) from error
     return results
@@ -69,8 +70,11 @@ def _take_over(folder: Path, draft: Path) -> None:
         if not (target.suffix == ".qml" and target.exists()):  # It may be the user's own.
             target.parent.mkdir(parents=True, exist_ok=True)
             path.replace(target)
-    for path in old:
-        # QGIS keeps statistics and overviews beside a raster, and would go on using them.
-        beside = [Path(f"{path}.aux.xml"), Path(f"{path}.ovr")]
-        for stale in beside if path in new else [*beside, path, path.with_suffix(".qml")]:
-            stale.unlink(missing_ok=True)
+    stale = [path for path in old - new.keys() if not is_foreign(path)]
+    for path in stale:
+        path.unlink()
+        path.with_suffix(".qml").unlink(missing_ok=True)
+    # QGIS keeps statistics and overviews beside a raster, and would go on using them.
+    for path in [*stale, *old & new.keys()]:
+        for ending in ".aux.xml", ".ovr":
+            Path(f"{path}{ending}").unlink(missing_ok=True)

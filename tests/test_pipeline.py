@@ -17,11 +17,13 @@ from pyproj import Transformer
 
 from gis_gradecross import publish
 from gis_gradecross.batch import workers
-from gis_gradecross.batch.cache import Task
+from gis_gradecross.batch.cache import CACHE_FOLDER, Task
+from gis_gradecross.cli.summary import print_summary
 from gis_gradecross.errors import OutputError
 from gis_gradecross.pipeline import inspect
 from gis_gradecross.settings import load_settings
 from gis_gradecross.simulation import simulate
+from gis_gradecross.store.rasters import Tile, add_corridor
 from gis_gradecross.units import US_FOOT_M
 from tests.read.files import SOUTH, WEST, plain, write_las, write_tif, write_track
 
@@ -74,7 +76,9 @@ def assert_same(results, reference, tolerance_m=0.002):
 
 
 def files_of(folder):
-    paths = (path for path in folder.rglob("*") if path.is_file() and ".cache" not in path.parts)
+    paths = (
+        path for path in folder.rglob("*") if path.is_file() and CACHE_FOLDER not in path.parts
+    )
     return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
 
@@ -236,11 +240,34 @@ def coarse(tmp_path):
 def test_a_second_run_leaves_no_stale_or_finer_raster(line, reference, coarse, tmp_path):
     out = shutil.copytree(line.scan.parent / "out", tmp_path / "out")
     before = {name for name in files_of(out) if name.endswith(".tif")}
+    users_own = shutil.copy(coarse[0], out / "height/mine.tif")
     inspect(coarse[0], track=coarse[1], out=out, keep_cache=False)
+    assert users_own.exists()
     assert not {name.removesuffix(".tif") for name in before} & {n[:-4] for n in files_of(out)}
-    assert [path.name for path in (out / ".cache").iterdir()] == ["lock"]
+    assert [path.name for path in (out / CACHE_FOLDER).iterdir()] == ["lock"]
     with rasterio.open(out / "height/corridor.vrt") as corridor:
         assert corridor.res == (4, 4)
+
+
+def test_a_vrt_is_read_around_a_missing_member(tmp_path):
+    heights = np.random.default_rng(0).normal(100, 0.02, (128, 128)).astype("f4")
+    west, north = int(WEST), int(SOUTH) + 128
+    members = [
+        Tile(write_tif(tmp_path / "m.tif", heights), west + n, north, 128) for n in (0, 3000)
+    ]
+    add_corridor(tmp_path, members, 1.0, "EPSG:32617")
+    (tmp_path / f"height/corridor/{west + 3000}_{north}.tif").unlink()
+    track = write_track(tmp_path / "t.gpkg", [(0, 64), (3128, 64)])
+    results = inspect(tmp_path / "height/corridor.vrt", track=track, out=tmp_path / "out")
+    (message,) = results.meta["unreadable"]
+    assert f"{west + 3000}_{north}.tif" in message
+    assert results["track"].query("surveyed").length.sum() == pytest.approx(128, abs=5)
+
+
+def test_sparse_scans_say_so(shared_data, tmp_path, capsys):
+    place = shared_data / "rail/lamballe"
+    print_summary(inspect(place, track=place / "track.geojson", out=tmp_path), tmp_path)
+    assert "too sparse for a verdict" in capsys.readouterr().out
 
 
 def test_a_raster_behind_a_url_is_read_by_ranges(coarse, tmp_path):
@@ -264,10 +291,11 @@ def test_a_raster_behind_a_url_is_read_by_ranges(coarse, tmp_path):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as server:
         threading.Thread(target=server.serve_forever).start()
-        url = f"http://127.0.0.1:{server.server_port}/dtm.tif"
+        url = f"http://127.0.0.1:{server.server_port}/dtm.tif?token=secret"
         done = command("inspect", url, "--track", coarse[1], "--out", tmp_path / "remote")
         server.shutdown()
     assert done.returncode == 0, done.stderr
+    assert not any(b"secret" in data for data in files_of(tmp_path / "remote").values())
     assert sum(sent) < len(content) / 4
     inspect(coarse[0], track=coarse[1], out=tmp_path / "local")
     assert files_of(tmp_path / "remote/height") == files_of(tmp_path / "local/height")

@@ -17,7 +17,7 @@ import gis_gradecross
 from gis_gradecross.errors import InputError, OutputError
 from gis_gradecross.store.atomic import replacing
 
-CACHE_FOLDER = ".cache"
+CACHE_FOLDER = ".gradecross-cache"
 
 _RESULT = "result.pickle"
 _LOCK = "lock"

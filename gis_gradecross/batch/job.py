@@ -14,7 +14,7 @@ import shapely
 
 from gis_gradecross.analysis import unsurveyed
 from gis_gradecross.batch.cache import Task, digest, prune
-from gis_gradecross.batch.plan import Plan, no_points, nothing_read
+from gis_gradecross.batch.plan import BEYOND_M, Plan, no_points, nothing_read
 from gis_gradecross.batch.spill import KEYS, Run, Share, Spill, spill
 from gis_gradecross.batch.surveys import Holdings, Origin
 from gis_gradecross.batch.tasks import (
@@ -131,8 +131,8 @@ class Job:
     def judge(self, detector: Detector, advance: Advance) -> list[Findings]:
         """Analyse every stretch that has data; the others, and any that fail, are unsurveyed."""
         recipe = digest(self.grids, pickle.dumps(detector))
-        tasks = {}
-        for number, stretch in enumerate(self.plan.stretches):
+        stretches, tasks = self._reported_stretches(), {}
+        for number, stretch in enumerate(stretches):
             under = blocks_under(stretch.corridor)
             if blocks := {name: self.blocks[name] for name in under if name in self.blocks}:
                 tiles = {tile_of(name): self._tiles[tile_of(name)] for name in blocks}
@@ -143,10 +143,22 @@ class Job:
                     *(stretch, blocks, tiles, self.grids, detector),
                 )
         failures = self.workers.run(list(tasks.values()), advance)
-        return [*self._findings(tasks, failures), *map(unsurveyed, self.plan.gaps)]
+        return list(self._findings([*stretches, *self.plan.gaps], tasks, failures))
 
-    def _findings(self, tasks: dict[int, Task], failures: dict[Path, str]) -> Iterator[Findings]:
-        for number, stretch in enumerate(self.plan.stretches):
+    def _reported_stretches(self) -> list[Stretch]:
+        """One stray point can stretch a scan's bounds over a whole network that it never saw."""
+        stretches = self.plan.stretches
+        if self.plan.whole_track or self.problems:
+            return stretches
+        with_data = shapely.points((np.array(list(self._tiles)) + 0.5) * TILE_M)
+        lines = shapely.STRtree([stretch.line for stretch in stretches])
+        near = np.unique(lines.query(with_data, "dwithin", BEYOND_M + TILE_M)[1])
+        return [stretches[number] for number in near]
+
+    def _findings(
+        self, stretches: list[Stretch], tasks: dict[int, Task], failures: dict[Path, str]
+    ) -> Iterator[Findings]:
+        for number, stretch in enumerate(stretches):
             task = tasks.get(number)
             if task and task.entry not in failures:
                 judged: Judged = task.result()

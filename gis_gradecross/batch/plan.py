@@ -14,6 +14,7 @@ from gis_gradecross.arrays import Array
 from gis_gradecross.batch.spill import MASK_REACH_M, Share
 from gis_gradecross.errors import GradecrossWarning, InputError
 from gis_gradecross.read.crs import WGS84, Overrides, convert, reproject, unit_m, working_crs
+from gis_gradecross.read.elevation import shown
 from gis_gradecross.read.scan import Scan
 from gis_gradecross.read.scans import find_scans, named_as_surface, open_scan
 from gis_gradecross.read.tracks import ROADS, Lines, read_lines
@@ -74,7 +75,9 @@ def make_plan(
     if not shares:
         raise nothing_read(unreadable) if unreadable else no_points(rails.name)
     _note_assumptions(list(footprints), rails)
-    return Plan(crs, rails.name, names, shares, stretches, gaps, whole, unreadable)
+    return Plan(
+        crs, rails.name, list(map(shown, names)), shares, stretches, gaps, whole, unreadable
+    )
 
 
 def nothing_read(unreadable: dict[str, str]) -> InputError:

@@ -17,6 +17,8 @@ AGREEMENT_M = 0.02
 """Surveys that differ by more where they overlap are kept apart by a strip of no data."""
 
 _SQUARES = 64
+"""Along a block's side: coverage is judged in squares of 2 m."""
+_OVERLAP_SQUARES = 16
 _HOLE_SQUARES = 7
 _APART_SQUARES = 7
 
@@ -95,16 +97,20 @@ def _union(files: list[Array]) -> Array:
 
 
 def _uncovered(older: Block, newer: Block) -> Array:
+    """The keys of `older` that lie off the ground of `newer`."""
     old_z, new_z = _lowest(older), _lowest(newer)
-    covered = ndimage.minimum_filter(
-        ndimage.maximum_filter(_occupied(new_z), _HOLE_SQUARES), _HOLE_SQUARES
-    )
+    old, new = _occupied(old_z), _occupied(new_z)
+    closed = ndimage.binary_closing(np.pad(new, _HOLE_SQUARES), np.ones((_HOLE_SQUARES,) * 2))
+    covered = closed[_HOLE_SQUARES:-_HOLE_SQUARES, _HOLE_SQUARES:-_HOLE_SQUARES]
     inside = ndimage.binary_erosion(covered, np.ones((3, 3)))
     difference = abs(new_z - old_z)[np.isfinite(new_z + old_z)]
-    agree = len(difference) > 0 and np.median(difference) <= AGREEMENT_M
-    if not agree and (inside & _occupied(old_z)).any():
-        inside = ndimage.maximum_filter(covered, _APART_SQUARES)
-    return older.keys[~lookup(inside, older.keys) & lookup(np.isnan(new_z), older.keys)]
+    if (inside & new & old).sum() < min(_OVERLAP_SQUARES, old.sum() / 2):
+        taken = inside & new  # They only meet, as neighbouring tiles do.
+    elif len(difference) and np.median(difference) <= AGREEMENT_M:
+        taken = inside
+    else:
+        taken = ndimage.maximum_filter(covered, _APART_SQUARES)
+    return older.keys[~lookup(taken, older.keys) & lookup(np.isnan(new_z), older.keys)]
 
 
 def _lowest(block: Block) -> Array:

@@ -27,6 +27,8 @@ CLUSTER_WORTH_S = 6.0
 CONNECT_TIMEOUT_S = 10
 
 _DISTRIBUTION = "gis-gradecross"
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+"""The terminal interrupts every process; it is for this one to stop the workers, quietly."""
 _LOCAL_CONFIG = {
     # Workers use a bounded amount of memory and return nothing, so there is nothing to watch.
     "distributed.worker.profile.enabled": False,
@@ -138,6 +140,7 @@ def _local(count: int) -> Iterator["Client"]:
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
+            preload=[_IGNORE_CTRL_C],
             silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
@@ -165,12 +168,14 @@ def _main_hidden() -> Iterator[None]:
 @contextmanager
 def _remote(address: str, cache: Path) -> Iterator["Client"]:
     from distributed import Client
+    from distributed.comm import get_address_host_port
 
     try:
+        get_address_host_port(address)  # A client with a malformed address cannot even be closed.
         client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"--scheduler {address}: no Dask scheduler answers there. Check the address."
+            f"--scheduler {address}: no Dask scheduler answers there. Give tcp://HOST:PORT."
         ) from error
     with client:
         try:

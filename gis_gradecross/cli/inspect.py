@@ -50,7 +50,7 @@ def inspect(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     keep_cache: Annotated[
-        bool, typer.Option(help="Keep finished work in DIR/.cache, for a quick next run.")
+        bool, typer.Option(help="Keep finished work hidden in DIR, for a quick next run.")
     ] = True,
 ) -> None:
     """Find the crossings in scans of a railway, and tell which vehicles would hang up."""

@@ -126,6 +126,11 @@ def is_url(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
 
 
+def shown(name: str) -> str:
+    """A scan's name for messages and records: a URL loses the parts that can hold a secret."""
+    return re.sub(r"(?<=//)[^/@]*@|\?.*", "", name) if is_url(name) else name
+
+
 @contextmanager
 def _opened(location: str) -> Iterator[rasterio.DatasetReader]:
     remote = {
@@ -139,9 +144,9 @@ def _opened(location: str) -> Iterator[rasterio.DatasetReader]:
             yield raster
 
 
-def open_elevation(name: str, overrides: Overrides) -> Elevation:
+def open_elevation(given: str, overrides: Overrides) -> Elevation:
     """Read the header of an elevation raster."""
-    location = name if is_url(name) else str(Path(name).resolve())
+    name, location = shown(given), given if is_url(given) else str(Path(given).resolve())
     with reading(name), _opened(location) as raster:
         if raster.count > 2 or raster.transform.is_identity:
             raise InputError(

@@ -1,5 +1,6 @@
 """What every kind of scan offers: an extent, pieces that can be read apart, and their points."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -97,10 +98,10 @@ def reading(name: str) -> Iterator[None]:
     except (GradecrossError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:  # A panic in the LAZ decoder is no `Exception`.
-        cause = str(error.__cause__ or error).rstrip(".")
+        cause = re.sub(r"\S*https?://\S+", "the URL", str(error.__cause__ or error)).rstrip(".")
         raise InputError(
-            f"{name}: cannot be read; it may be damaged or cut short ({cause}). "
-            "Copy or export it again."
+            f"{name}: cannot be read; it may be damaged, cut short or out of reach ({cause}). "
+            "Check that it opens, or copy it again."
         ) from error
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gis_gradecross.errors import InputError
 from gis_gradecross.read.crs import Overrides
-from gis_gradecross.read.elevation import is_url, open_elevation
+from gis_gradecross.read.elevation import is_url, open_elevation, shown
 from gis_gradecross.read.las import open_point_cloud
 from gis_gradecross.read.scan import Scan
 
@@ -58,7 +58,9 @@ def open_scan(name: str, overrides: Overrides) -> Scan:
     """Read a scan's header, and none of its points."""
     if is_url(name):
         if name.lower().split("?")[0].endswith(CLOUD_SUFFIXES):
-            raise InputError(f"{name}: only rasters can be read from a URL. Download this file.")
+            raise InputError(
+                f"{shown(name)}: only rasters can be read from a URL. Download this file."
+            )
         return open_elevation(name, overrides)
     path = Path(name)
     if not path.is_file() or not path.stat().st_size:

@@ -25,6 +25,7 @@ _PROJECTED_COLUMNS = r"(x|east|easting)(m|ft|usft)?", r"(y|north|northing)(m|ft|
 _DEGREE_COLUMNS = r"(lon|lng|long|longitude)(deg)?", r"(lat|latitude)(deg)?"
 _TIME_COLUMN = r"(gps)?(t|time|timestamp)(s|sec)?"
 _WKT_COLUMN = r"wkt|geom|geometry|thegeom"
+_OSM_VALUES = r"(light_)?rail|narrow_gauge|tram|primary|secondary|tertiary|residential|service"
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,6 @@ def _read_vector(path: Path, theme: Theme) -> Lines:
     return _lines(path, frame.geometry.to_numpy(), frame.crs.to_wkt() if stated else None)
 
 
-_OSM_VALUES = r"(light_)?rail|narrow_gauge|tram|primary|secondary|tertiary|residential|service"
-
-
 def _choose_layer(path: Path, theme: Theme) -> str:
     kinds = dict(pyogrio.list_layers(path).tolist())
     if {"lines", "multilinestrings", "other_relations"} <= kinds.keys():  # OpenStreetMap
@@ -156,7 +154,14 @@ def _read_table(path: Path) -> Lines:
     time = _column(names, _TIME_COLUMN)
     if time and (seconds := to_numbers(table[time])[positions.index]).notna().all():
         positions = positions.loc[seconds.sort_values(kind="stable").index]
-    return _trajectory(path, positions.to_numpy(), crs, driven=time is not None)
+    xy = positions.to_numpy()
+    return _trajectory(path, xy, WGS84 if _are_degrees(xy) else crs, driven=time is not None)
+
+
+def _are_degrees(xy: Array) -> bool:
+    """Columns named x and y often hold longitude and latitude."""
+    fixes = xy[xy.any(axis=1)]
+    return bool(len(fixes) and abs(fixes).max() <= 180 and np.ptp(fixes, axis=0).max() < 10)
 
 
 def _read_sbet(path: Path) -> Lines:

@@ -2,12 +2,14 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import numpy as np
 import rasterio
+from rasterio.errors import RasterioIOError
 from rasterio.transform import from_origin
 
 from gis_gradecross.terrain.raster import Raster
@@ -22,6 +24,8 @@ RASTER_PATTERNS = (
     f"{HEIGHT}/{CORRIDOR}.vrt",
     f"{CONTACT}/*.tif",
 )
+
+_SOFTWARE = "gradecross"
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,17 @@ def write_cog(path: Path, raster: Raster, crs: str) -> None:
         ) as file:
             file.write(np.nan_to_num(raster.values, nan=NODATA), 1)
             file.units = ("metre",)
+            file.update_tags(TIFFTAG_SOFTWARE=_SOFTWARE)
         path.write_bytes(memory.read())
+
+
+def is_foreign(path: Path) -> bool:
+    """Whether a file is a GeoTIFF that someone else put among the results."""
+    if path.suffix != ".tif":
+        return False
+    with suppress(RasterioIOError), rasterio.open(path) as raster:
+        return raster.tags().get("TIFFTAG_SOFTWARE") != _SOFTWARE
+    return True
 
 
 def add_crossing_rasters(folder: Path, rasters: Mapping[str, Path]) -> None:

@@ -49,9 +49,19 @@ def test_surveys_that_disagree_are_kept_apart(merged):
     assert 65 < block.x[block.z < 10.2].min() < 70
 
 
-def test_tiles_that_only_meet_lose_nothing(merged):
-    west, east = scatter(0, 61, 1), scatter(61, 128, 2)
+@pytest.mark.parametrize("seam", [1, 4, 5, 61, 123, 127])
+def test_tiles_that_only_meet_lose_nothing(merged, seam):
+    west, east = scatter(0, seam, 1), scatter(seam, 128, 2)
     assert len(merged((*west, 10.0, OLD), (*east, 10.1, NEW)).keys) == 128 * 128 * 2
+
+
+@pytest.mark.parametrize("turn", [0, 0.3, 0.8])
+def test_four_rasters_that_meet_at_a_corner_lose_next_to_nothing(merged, turn):
+    x, y = grid(0, 128)
+    turned = (x - 61 + (y - 70) * 1j) * np.exp(turn * 1j)
+    quarter = 2 * (turned.real > 0) + (turned.imag > 0)
+    tiles = [(x[quarter == n], y[quarter == n], 10.0, None, 1.0, 0.01) for n in range(4)]
+    assert len(x) - len(merged(*tiles).keys) <= (20 if turn else 0)
 
 
 def test_strips_of_one_survey_are_used_together(merged):

@@ -165,6 +165,7 @@ def patched(offset, layout, *values):
         (patched(247, "<Q", 10**15), "truncated"),
         (patched(100, "<I", 4 * 10**9), "truncated"),
         (patched(179, "<d", 1e300), "impossible bounds"),
+        (patched(155, "<d", 5e5), "outside the bounds"),
         (patched(179, "<d", np.nan), "impossible bounds"),
         (patched(147, "<d", 1.0), "too coarse"),
     ],
@@ -214,6 +215,11 @@ def test_a_very_fine_raster_is_averaged(tmp_path):
 def test_heights_too_coarse_for_a_hump_are_refused(tmp_path, values):
     with pytest.raises(InputError, match="too coarse"):
         read(opened(write_tif(tmp_path / "a.tif", values)), "z")
+
+
+def test_an_even_grade_is_not_taken_for_rounding(tmp_path):
+    ramp = np.tile(100 + 0.06 * np.arange(50), (9, 1))
+    assert len(read(opened(write_tif(tmp_path / "a.tif", ramp)), "z")) == ramp.size
 
 
 def test_a_truncated_raster_is_refused_by_name(tmp_path):

@@ -26,6 +26,11 @@ def test_a_trajectory_is_read_in_order_of_time(tmp_path, text):
     assert (list(track.lines), track.crs, track.driven) == ([LINE], None, True)
 
 
+def test_x_and_y_may_be_degrees(tmp_path):
+    (path := tmp_path / "track.csv").write_text("time,x,y\n1,-80,38\n2,-80.001,38\n")
+    assert read_lines(path).crs == "EPSG:4326"
+
+
 def test_an_sbet_is_a_trajectory_in_degrees(tmp_path):
     records = np.zeros((2, 17))
     records[:, 1:3] = np.radians([[38, -80], [38.001, -80]])
