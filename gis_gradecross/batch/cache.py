@@ -107,6 +107,6 @@ def claimed(out: Path) -> Iterator[Path]:
 
 
 def prune(folder: Path, keep: set[Path]) -> None:
-    """Remove the entries that the last run had no use for."""
-    for entry in set(folder.iterdir()) - keep - {folder / _LOCK}:
+    """Remove the entries that the last run had no use for, and the drafts of killed runs."""
+    for entry in {*folder.iterdir(), *folder.parent.glob(".writing-*")} - keep - {folder / _LOCK}:
         shutil.rmtree(entry, ignore_errors=True)

@@ -13,7 +13,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS
 
 from gis_gradecross.arrays import Array
-from gis_gradecross.errors import InputError
+from gis_gradecross.errors import GradecrossWarning, InputError
 from gis_gradecross.read.crs import WGS84, is_map_crs
 from gis_gradecross.read.tables import SPREADSHEET_SUFFIXES, column_key, read_table, to_numbers
 
@@ -118,9 +118,14 @@ def _choose_layer(path: Path, theme: Theme) -> str:
 def _lines(path: Path, geometries: Array, crs: str | None, *, driven: bool = False) -> Lines:
     parts = shapely.get_parts(shapely.get_parts(geometries))
     lines = parts[shapely.get_type_id(parts) == shapely.GeometryType.LINESTRING]
-    lines = lines[shapely.length(lines) > 0]
+    lines = lines[shapely.length(lines) != 0]
     if not len(lines):
-        raise InputError(f"{path}: holds no lines. Give centrelines, not points or polygons.")
+        raise InputError(f"{path}: holds no valid lines. Give centrelines, not points or polygons.")
+    if not np.isfinite(shapely.get_coordinates(lines)).all():
+        raise InputError(f"{path}: some coordinates are not numbers. Export the lines again.")
+    if broken := shapely.is_missing(geometries).sum():
+        message = f"{path}: {broken:,} of its features have no valid geometry, and are left out."
+        warnings.warn(message, GradecrossWarning, stacklevel=2)
     # GeoJSON in projected coordinates is common, and is reported as degrees.
     if crs and CRS(crs).is_geographic and abs(shapely.total_bounds(lines)).max() > 360:
         crs = None
@@ -177,5 +182,5 @@ def _read_sbet(path: Path) -> Lines:
 def _trajectory(path: Path, positions: Array, crs: str | None, *, driven: bool) -> Lines:
     positions = positions[positions.any(axis=1)]  # A receiver without a fix logs zeros.
     if len(positions) < 2 or not np.ptp(positions, axis=0).any():
-        raise InputError(f"{path}: holds fewer than two positions. Give the whole trajectory.")
+        raise InputError(f"{path}: holds fewer than two positions written as plain numbers.")
     return _lines(path, np.array([shapely.linestrings(positions)]), crs, driven=driven)

@@ -4,7 +4,7 @@ import pytest
 import shapely
 from shapely import LineString, MultiLineString, Point
 
-from gis_gradecross.errors import InputError
+from gis_gradecross.errors import GradecrossWarning, InputError
 from gis_gradecross.read.tracks import read_lines
 
 LINE = LineString([(600000.5, 4200000.25), (600010.5, 4200001.25), (600020.5, 4200003.25)])
@@ -45,7 +45,8 @@ def test_the_rail_layer_is_found_and_only_its_live_lines_are_read(tmp_path):
     shapes = [MultiLineString([shapely.force_3d(LINE)]), other, None, Point(1, 1)]
     tags = {"railway": ["rail", "abandoned", "rail", "rail"]}
     gpd.GeoDataFrame(tags, geometry=shapes, crs=32617).to_file(path, layer="railways")
-    assert list(read_lines(path).lines) == [LINE]
+    with pytest.warns(GradecrossWarning, match="1 of its features"):
+        assert list(read_lines(path).lines) == [LINE]
 
 
 def test_openstreetmap_gives_its_railways(shared_data):
@@ -62,7 +63,7 @@ def test_projected_coordinates_in_geojson_are_not_taken_for_degrees(tmp_path):
     ("name", "text", "cause"),
     [
         ("t.geojson", "", "not a vector file"),
-        ("t.geojson", shapely.to_geojson(Point(1, 2)), "no lines"),
+        ("t.geojson", shapely.to_geojson(Point(1, 2)), "no valid lines"),
         ("t.csv", "a,b\n1,2\n", "time,x,y,z"),
         ("t.csv", "time,x,y\n1,5,5\n2,5,5\n", "fewer than two"),
         ("t.out", "x" * 500, "not an SBET"),
