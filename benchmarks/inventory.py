@@ -27,6 +27,7 @@ CASES = {
     "the same, every row misplaced": (Damage(misplaced=1), []),
     "the same, mileposts 40 m off": (Damage(milepost_error_m=40), []),
     "tracks and angles": (Damage(), ["MilePost"]),
+    "the same, most offsets small": (Damage(offset_power=3), ["MilePost"]),
     "positions alone": (Damage(), ["MilePost", "MainTrk", "XAngle", "Street"]),
 }
 
@@ -64,7 +65,9 @@ def speed(path: Path) -> None:
     print("columns  crossings  pandas s  read and match s  ratio")
     for other_columns, crossings in ((0, 100), (0, 2000), (84, 100)):
         results, line = surveyed_line(crossings)
-        table = national(damaged_database(results.crossings, line, results.crs, Damage())[0], other_columns)
+        table = national(
+            damaged_database(results.crossings, line, results.crs, Damage())[0], other_columns
+        )
         table.to_csv(path, index=False)
         theirs = cpu_seconds(partial(pd.read_csv, path))
         ours = cpu_seconds(partial(reconciled, results, path))

@@ -87,7 +87,7 @@ def inventory(
 
 def _print_check(checked: "InventoryCheck") -> None:
     typer.echo(
-        f"{checked.rows:,} rows with {checked.dialect} columns: {checked.located:,} located, "
+        f"Rows ({checked.dialect} columns): {checked.rows:,}, with {checked.located:,} located, "
         f"{checked.closed:,} closed, {checked.grade_separated:,} grade-separated, "
         f"{checked.pedestrian:,} for pedestrians."
     )

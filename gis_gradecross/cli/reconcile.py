@@ -49,7 +49,7 @@ def print_matches(results: "Results", folder: Path) -> None:
         "without a position": summary["without_position"],
     }
     parts = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    typer.echo(f"Database: {summary['rows']:,} rows{': ' * bool(parts)}{parts}.")
+    typer.echo(f"Database rows: {parts or 'none'}.")
     for kind, count in results["findings"]["kind"].value_counts(sort=False).items():
         typer.echo(f"{count:6,} {TITLES[kind]}")
     files = {

@@ -63,10 +63,10 @@ class Inventory:
         table[flags] = table[flags].fillna(False).astype(bool)
         return table
 
-    def undoing(self, slip: Slip) -> "Inventory":
-        """The database as read on the view that every row makes this slip."""
+    def undoing(self, slip: Slip | None) -> "Inventory":
+        """The database as read on the view that every row makes this slip, or that none does."""
         listed = self.slip.redo(self.degrees) if self.slip else self.degrees
-        return replace(self, degrees=slip.undo(listed), slip=slip)
+        return replace(self, degrees=slip.undo(listed) if slip else listed, slip=slip)
 
 
 def read_inventory(

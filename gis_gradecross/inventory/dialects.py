@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 
 import numpy as np
@@ -62,6 +62,7 @@ class Dialect:
     rules: list[Rule]
     bounds: list[float] | None
     row_per_track: bool
+    id_pattern: str
 
     @property
     def position_columns(self) -> list[str]:
@@ -80,7 +81,7 @@ _DIALECTS = tomllib.loads((files(__package__) / "dialects.toml").read_text("utf-
 def recognise(header: Iterable[str]) -> Dialect:
     """The dialect of a file with these columns."""
     named = {column_key(name): name for name in reversed(list(header))}
-    found = [d for d in _DIALECTS if named.keys() & d.get("recognised_by", named) or not named]
+    found = [d for d in _DIALECTS if "recognised_by" not in d or named.keys() & d["recognised_by"]]
     positions: dict[tuple[str, str], Position] = {}
     rules = []
     for dialect in found:
@@ -97,8 +98,22 @@ def recognise(header: Iterable[str]) -> Dialect:
             if present and wanted and not (rule.without and rule.without in named):
                 rules.append(rule)
     first = found[0]
-    per_track = first.get("row_per_track", False)
-    return Dialect(first["title"], list(positions.values()), rules, first.get("bounds"), per_track)
+    return Dialect(
+        first["title"],
+        list(positions.values()),
+        rules,
+        first.get("bounds"),
+        first.get("row_per_track", False),
+        first.get("id_pattern", ""),
+    )
+
+
+def in_view_of(dialect: Dialect, sample: pd.DataFrame) -> Dialect:
+    """A file that borrows a dialect's column names, but not its ids, may be of any country."""
+    ids = _field(sample, dialect, "inventory_id").dropna()
+    if ids.empty or ids.str.match(dialect.id_pattern).any():
+        return dialect
+    return replace(dialect, title="generic", bounds=None)
 
 
 def translate(cells: pd.DataFrame, dialect: Dialect, fields: Iterable[str]) -> pd.DataFrame:
@@ -138,7 +153,7 @@ def _column(cells: pd.Series, rule: Rule) -> pd.Series:
         return text.mask(text.isin(["", "-"]))
     if rule.field == "milepost_m":
         # Kilometre posts are also written 243+710, with metres after the sign.
-        parts = cells.astype("string").str.extract(r"([^+]*)\+?(.*)")
+        parts = cells.astype("string").str.extract(r"(.*?)(?:(?<=\d)\s*\+(.*))?$")
         return to_numbers(parts[0]) * UNITS[rule.unit] + to_numbers(parts[1]).fillna(0)
     numbers = to_numbers(cells, counts=rule.field == "vehicles_per_day")
     return numbers.where(numbers.between(0, LARGEST_COUNT)) * UNITS[rule.unit]

@@ -17,7 +17,10 @@ from gis_gradecross.inventory.listings import NEIGHBOURS_M, keys
 from gis_gradecross.inventory.scene import FOOTPRINT_M, Scene, pairs_within
 
 ACCURATE_WITHIN_M = 3.0
-MISPLACED_BY_M = 90.0
+MISPLACED_BY_M = 60.0
+GUESS_WEIGHT = 2
+GROSS_SHARE = 0.15
+GROSS_ERROR_M = 100.0
 OFF_TRACK_BY_M = 5.0
 SHARED_SHIFT = 0.2  # Neighbours placed from mileposts, or on a wrong datum, are off alike.
 SHARED_SHIFT_WITHIN_M = 4.0
@@ -33,7 +36,7 @@ EXCLUDED_ROW_ODDS = 2.0
 AGREES, DISAGREES = 1.3, 0.4
 ANGLE_SLACK_DEG = 7.0
 OUT_OF_MILEPOST_ORDER = 0.02
-OUT_OF_LISTED_ORDER = 0.15
+OUT_OF_LISTED_ORDER = 0.03
 
 
 @dataclass(frozen=True)
@@ -50,30 +53,48 @@ class Unseen:
         return self.gone + self.missed + self.elsewhere
 
 
-def accurate_share(xy: Array, scene: Scene) -> float:
-    """How many of this database's rows are where they should be; a half, if there are few."""
-    on_site = scene.site_tree.query(xy)[0] <= 2 * ACCURATE_WITHIN_M
-    return min(0.7, (on_site.sum() + 2) / (len(xy) + 4))
+@dataclass(frozen=True)
+class Errors:
+    """How a database misplaces rows: the share that it does not, and the rest's usual offset."""
+
+    accurate: float
+    usual_m: float
+
+    def density(self, error_m: Array, off_track_m: Array) -> Array:
+        """Per m², of a listed position this far from the truth and this far from the track.
+
+        A misplaced row has, as likely as not, slid along the track.
+        """
+        spread_m2 = ACCURATE_WITHIN_M**2
+        close = (1 + error_m**2 / (3 * spread_m2)) ** -2.5 / (2 * pi * spread_m2)
+        per_m = (1 - GROSS_SHARE) * _half_normal(error_m, self.usual_m)
+        per_m += GROSS_SHARE * np.exp(-error_m / GROSS_ERROR_M) / GROSS_ERROR_M
+        slid = per_m / 2 * np.exp(-off_track_m / OFF_TRACK_BY_M) / (2 * OFF_TRACK_BY_M)
+        strayed = per_m / (2 * pi * np.maximum(error_m, FOOTPRINT_M))
+        return self.accurate * close + (1 - self.accurate) * (slid + strayed) / 2
 
 
-def error_density(error_m: Array, off_track_m: Array, accurate: float) -> Array:
-    """Per m², of a listed position this far from the truth and this far from the track.
-
-    A misplaced row has, as likely as not, slid along the track.
-    """
-    spread_m2 = ACCURATE_WITHIN_M**2
-    close = (1 + error_m**2 / (3 * spread_m2)) ** -2.5 / (2 * pi * spread_m2)
-    per_m = np.exp(-error_m / MISPLACED_BY_M) / MISPLACED_BY_M
-    slid = per_m / 2 * np.exp(-off_track_m / OFF_TRACK_BY_M) / (2 * OFF_TRACK_BY_M)
-    strayed = per_m / (2 * pi * np.maximum(error_m, FOOTPRINT_M))
-    return accurate * close + (1 - accurate) * (slid + strayed) / 2
+def _half_normal(size: Array, scale: float) -> Array:
+    return np.exp(-((size / scale) ** 2) / 2) * (2 / pi) ** 0.5 / scale
 
 
-def unseen(listings: pd.DataFrame, scene: Scene, accurate: float, reach_m: float) -> Unseen:
+def errors_of(xy: Array, scene: Scene, reach_m: float) -> Errors:
+    """Judged from the listings themselves, leaning on a broad guess while they are few."""
+    site = scene.standing_on(xy, 2 * ACCURATE_WITHIN_M)
+    free = np.setdiff1d(np.flatnonzero(scene.is_crossing), site)
+    offset_m = KDTree(scene.site_xy[free]).query(xy[site < 0])[0]
+    offset_m = np.r_[offset_m[offset_m <= reach_m], [MISPLACED_BY_M] * GUESS_WEIGHT]
+    return Errors(
+        accurate=min(0.7, ((site >= 0).sum() + 2) / (len(xy) + 4)),
+        usual_m=1.3 * offset_m.mean(),
+    )
+
+
+def unseen(listings: pd.DataFrame, scene: Scene, errors: Errors, reach_m: float) -> Unseen:
     """What else could have put each listing where it is."""
     xy, off_track_m = listings[["x", "y"]].to_numpy(), listings["off_track_m"].to_numpy()
     listing, piece, error_m = pairs_within(xy, scene.piece_tree, reach_m)
-    share = error_density(error_m, off_track_m[listing], accurate) * scene.piece_length_m[piece]
+    share = errors.density(error_m, off_track_m[listing]) * scene.piece_length_m[piece]
     explained = scene.standing_on(scene.piece_xy[piece]) >= 0
     hidden = np.where(scene.bed_unbroken[piece] | explained, 0, MISSED_SHARE)
     hidden[~scene.surveyed[piece]] = 1
@@ -132,7 +153,7 @@ def attribute_odds(rows: pd.DataFrame, sites: pd.DataFrame) -> Array:
 def neighbour_link(listings: pd.DataFrame, scene: Scene, densities: dict[Pair, float]) -> Link:
     """What neighbours say of each other: their spacing, their order and their shift.
 
-    `densities` holds the `error_density` of each pair.
+    `densities` holds the `Errors.density` of each pair.
     """
     xy = (listings["x"] + 1j * listings["y"]).tolist()
     sites = (scene.site_xy @ [1, 1j]).tolist()
@@ -141,7 +162,7 @@ def neighbour_link(listings: pd.DataFrame, scene: Scene, densities: dict[Pair, f
 
     def post_gap_m(a: int, b: int) -> float | None:
         gap_m = abs(posts[a] - posts[b])
-        plausible = abs(gap_m - abs(xy[a] - xy[b])) < 4 * MISPLACED_BY_M
+        plausible = abs(gap_m - abs(xy[a] - xy[b])) < 4 * GROSS_ERROR_M
         return gap_m if lines[a] == lines[b] and gap_m > 0 and plausible else None
 
     @cache
@@ -151,8 +172,8 @@ def neighbour_link(listings: pd.DataFrame, scene: Scene, densities: dict[Pair, f
         if (gap_m := post_gap_m(last[0], pair[0])) is not None:
             fit = _spacing_fit(gap_m, abs(measured))
             factor = unreliable + (1 - unreliable) * fit * (1 + 100 / _spacing_error_m(gap_m))
-        elif (listed * measured.conjugate()).real < 0:
-            factor = OUT_OF_LISTED_ORDER
+        elif (backwards_m2 := -(listed * measured.conjugate()).real) > 0:
+            factor = max(OUT_OF_LISTED_ORDER, exp(-backwards_m2 / abs(measured) / FOOTPRINT_M))
         spread_m2 = SHARED_SHIFT_WITHIN_M**2
         alike = exp(-(abs(listed - measured) ** 2) / (2 * spread_m2)) / (2 * pi * spread_m2)
         apart = (densities[last] * densities[pair]) ** 0.5

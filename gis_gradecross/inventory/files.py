@@ -44,8 +44,8 @@ def write_inventory_files(folder: Path, results: Results, inventory: Inventory |
     if inventory is None:
         return
 
-    if slip := results.meta["inventory"]["slip"]:
-        inventory = inventory.undoing(Slip(slip["kind"], np.array(slip["matrix"])))
+    slip = results.meta["inventory"]["slip"]
+    inventory = inventory.undoing(slip and Slip(slip["kind"], np.array(slip["matrix"])))
     # A long inspection is not thrown away for want of the copy.
     if inventory.source.has_changed():
         _no_copy(inventory, "it changed after it was read. Run `gradecross reconcile`")

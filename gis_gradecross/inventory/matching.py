@@ -16,13 +16,15 @@ from gis_gradecross.inventory.scene import FOOTPRINT_M, Scene, pairs_within
 
 CONFIRMED_WITHIN_M = 5.0
 SURE_TO_MOVE = 0.95
-RIVALS_TO_MOVE = 0.007
+RIVALS_TO_MOVE = 0.01
 RIVALS_TO_NUDGE = 0.001
 SURE_TO_CONFIRM = 0.9
 SURE_TO_BE_GONE = 0.8
 ON_THIS_LINE_WITHIN_M = 30.0
 BED_SEEN_WITHIN_M = 10.0
 PLACEHOLDER_ROWS = 5
+PLACEHOLDER = "Many rows share this point, so it may be a placeholder."
+WEIGHED_PER_POINT = 20
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,25 @@ def match(
 
     `rows` holds the open rows' attributes with their `x` and `y`.
     """
+    rows = rows.assign(point=same_point(rows[["x", "y"]].to_numpy()))
+    # Weighing a great pile would take time by its square, and tell nothing.
+    surplus = rows.groupby("point").cumcount() >= WEIGHED_PER_POINT
+    left = rows[surplus].assign(status="ambiguous", reason=PLACEHOLDER, site=UNMATCHED)
+    if rows.empty:
+        return left.assign(to_x=np.nan, to_y=np.nan)
+    return pd.concat([_weigh(rows[~surplus], excluded_xy, scene, reach_m, row_per_track), left])
+
+
+def _weigh(
+    rows: pd.DataFrame, excluded_xy: Array, scene: Scene, reach_m: float, row_per_track: bool
+) -> pd.DataFrame:
     rows = rows.assign(listing=gather(rows, scene, reach_m, row_per_track))
     listings = _listings(rows, scene, row_per_track)
-    accurate = evidence.accurate_share(listings[["x", "y"]].to_numpy(), scene)
-    unseen = evidence.unseen(listings, scene, accurate, reach_m)
+    errors = evidence.errors_of(listings[["x", "y"]].to_numpy(), scene, reach_m)
+    unseen = evidence.unseen(listings, scene, errors, reach_m)
 
     which, site, error_m = pairs_within(listings[["x", "y"]].to_numpy(), scene.site_tree, reach_m)
-    density = evidence.error_density(error_m, listings["off_track_m"].to_numpy()[which], accurate)
+    density = errors.density(error_m, listings["off_track_m"].to_numpy()[which])
     weight = density / unseen.total[which] / evidence.unlisted_odds(scene, excluded_xy)[site]
     weight *= evidence.attribute_odds(listings.iloc[which], scene.sites.iloc[site])
     pairs = list(zip(which.tolist(), site.tolist(), strict=True))
@@ -78,7 +92,6 @@ def _listings(rows: pd.DataFrame, scene: Scene, row_per_track: bool) -> pd.DataF
     xy = rows[["x", "y"]].to_numpy()
     rows = rows.assign(
         to_site_m=np.where(scene.standing_on(xy) >= 0, scene.site_tree.query(xy)[0], np.inf),
-        point=same_point(xy),
         name=pd.Series(keys(rows["road_name"]), rows.index).replace(-1, np.nan),
     )
     groups = rows.sort_values(["to_site_m", "x", "y"]).groupby("listing")
@@ -114,7 +127,7 @@ def _outcome(
         offset_m = np.hypot(*(scene.site_xy[best] - (listing.x, listing.y)))
         moves = offset_m > CONFIRMED_WITHIN_M
         if listing.piled >= PLACEHOLDER_ROWS:
-            return ambiguous(f"{listing.piled} rows share this point, so it may be a placeholder.")
+            return ambiguous(PLACEHOLDER)
         rivals = sum(chances[site] for site in ranked if scene.is_crossing[site] and site != best)
         rivals = max(rivals, claimed[best] - chances[best])
         # A short move gains little, and its row may have landed there by chance.

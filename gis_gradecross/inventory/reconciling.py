@@ -83,15 +83,14 @@ def _near_the_survey(
             *scene.piece_xy.max(axis=0) + 2 * reach_m,
         )
         bounds = list(Transformer.from_crs(crs, WGS84, always_xy=True).transform_bounds(*extent))
-        for slip in (None, *ALL_SLIPS):
-            reading = inventory.undoing(slip) if slip else inventory
+        for slip in (inventory.slip, None, *ALL_SLIPS):
+            reading = inventory if slip is inventory.slip else inventory.undoing(slip)
             rows = np.flatnonzero(within(reading.degrees, bounds))
             xy = transform(reading.degrees[rows], WGS84, crs)
             near = scene.piece_tree.query(xy, distance_upper_bound=reach_m)[0] <= reach_m
             # A mirrored network may graze the track, but would not stand on its crossings.
-            if near.any() and (
-                slip is None or 3 * (scene.standing_on(xy) >= 0).sum() >= near.sum()
-            ):
+            mirrored = reading is not inventory and slip and slip.kind == "sign_flipped"
+            if near.any() and not (mirrored and (scene.standing_on(xy[near]) < 0).mean() > 2 / 3):
                 if reading.slip:
                     _note(f"{path}, in every row: {COORDINATE_FAULTS[reading.slip.kind]}")
                 return reading, rows[near], xy[near]
@@ -104,29 +103,23 @@ def _note(message: str) -> None:
 
 
 def _statuses(rows: pd.DataFrame, scene: Scene, inventory: Inventory) -> pd.DataFrame:
-    flags = rows[list(EXCLUSIONS)]
-    is_excluded = flags.any(axis="columns")
-    excluded = rows[is_excluded].assign(
-        status="excluded", excluded_as=flags[is_excluded].idxmax(axis="columns")
-    )
-    excluded_xy = excluded[["x", "y"]].to_numpy()
-    opened = rows[~is_excluded].assign(
-        status="", site=-1, to_x=np.nan, to_y=np.nan, offset_m=np.nan, crossing_id=None
-    )
-    if len(opened):
-        reach_m, per_track = inventory.options.reach_m, inventory.source.dialect.row_per_track
-        opened = match(rows[~is_excluded], excluded_xy, scene, reach_m, per_track)
-
-    # A crossing that no open row accounts for is pointed out at the nearest excluded row.
+    is_excluded = rows[list(EXCLUSIONS)].any(axis="columns")
+    excluded = rows[is_excluded]
+    reach_m, per_track = inventory.options.reach_m, inventory.source.dialect.row_per_track
+    opened = match(rows[~is_excluded], excluded[["x", "y"]].to_numpy(), scene, reach_m, per_track)
     free = np.setdiff1d(np.flatnonzero(scene.is_crossing), opened["site"])
-    offset_m, row = KDTree(excluded_xy).query(scene.site_xy[free])
-    found = pd.DataFrame(
-        {"crossing_id": scene.sites["crossing_id"].iloc[free], "offset_m": offset_m, "row": row}
-    )
+    return pd.concat([opened, _excluded(excluded, free, scene)]).loc[rows.index]
+
+
+def _excluded(rows: pd.DataFrame, free: Array, scene: Scene) -> pd.DataFrame:
+    """A `free` crossing, which no open row accounts for, is pointed out at the nearest of these."""
+    offset_m, nearest = KDTree(rows[["x", "y"]].to_numpy()).query(scene.site_xy[free])
+    found = scene.sites.iloc[free][["crossing_id"]].assign(offset_m=offset_m, row=nearest)
     found = found[offset_m <= ON_THIS_LINE_WITHIN_M].sort_values("offset_m").drop_duplicates("row")
-    excluded = excluded.join(found.set_axis(excluded.index[found["row"]]))
-    excluded["reason"] = [
+    rows = rows.join(found.set_axis(rows.index[found["row"]]))
+    listed_as = rows[list(EXCLUSIONS)].idxmax(axis="columns")
+    reasons = [
         f"It is listed as {EXCLUSION_WORDS[why]}{', but the survey shows a road crossing' * seen}."
-        for why, seen in zip(excluded["excluded_as"], excluded["crossing_id"].notna(), strict=True)
+        for why, seen in zip(listed_as, rows["crossing_id"].notna(), strict=True)
     ]
-    return pd.concat([opened, excluded]).loc[rows.index]
+    return rows.assign(status="excluded", excluded_as=listed_as, reason=reasons)

@@ -11,7 +11,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.errors import InputError
-from gis_gradecross.inventory.dialects import FIELDS, Dialect, Position, Rule, recognise
+from gis_gradecross.inventory.dialects import FIELDS, Dialect, Position, Rule, in_view_of, recognise
 from gis_gradecross.inventory.options import InventoryOptions
 from gis_gradecross.read.tables import (
     SPREADSHEET_SUFFIXES,
@@ -25,6 +25,7 @@ from gis_gradecross.store.geopackage import META_TABLE
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *SPREADSHEET_SUFFIXES}
 OSM_ROAD_CROSSINGS = """other_tags LIKE '%"railway"=>"level_crossing"%'"""
 OSM_TAG = re.compile(r'"((?:[^"\\]|\\.)*)"=>"((?:[^"\\]|\\.)*)"')
+SAMPLE_ROWS = 50
 NAME_THE_COLUMNS = "Name them with --x-column and --y-column"
 
 
@@ -66,15 +67,17 @@ def open_source(path: Path, options: InventoryOptions) -> Source:
     """Read the columns that the file's dialect and the options name."""
     if not path.exists():
         raise InputError(f"{path}: no such file. Check the path.")
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return _open_table(path, options)
     try:
-        return _open_layer(path, options)
+        is_table = path.suffix.lower() in TABLE_SUFFIXES
+        source = _open_table(path, options) if is_table else _open_layer(path, options)
     except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
         raise InputError(
             f"{path}: is damaged, or is not a CSV file, a spreadsheet, a GIS layer or an "
             "OpenStreetMap extract. Export it again as one of those."
         ) from error
+    ids = source.dialect.columns(["inventory_id"])
+    sample = source.origin.cells(ids, source.positions.index[:SAMPLE_ROWS])
+    return replace(source, dialect=in_view_of(source.dialect, sample))
 
 
 def _open_table(path: Path, options: InventoryOptions) -> Source:

@@ -22,7 +22,7 @@ from gis_gradecross.errors import InputError
 
 SPREADSHEET_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # The first that fits is taken.
 HEADER_WITHIN_ROWS = 100
 HEADER_WITHIN_CHARACTERS = 100_000
 
@@ -180,7 +180,8 @@ def _find_sheet(path: Path, is_header: IsHeader) -> Sheet | None:
 
 
 def _find_text(path: Path, is_header: IsHeader) -> Text | None:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=np.inf).best()
+    readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=np.inf)
+    decoded = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
     if decoded is None:
         raise InputError(f"{path}: is not text that can be read. Save it as CSV in UTF-8.")
     text = str(decoded)

@@ -20,10 +20,14 @@ CLOSE_SPACING_M = 60.0
 
 @dataclass(frozen=True, kw_only=True)
 class Damage:
-    """What is wrong with a database. Shares are of the real crossings."""
+    """What is wrong with a database. Shares are of the real crossings.
+
+    Offsets are spread evenly up to the largest; an `offset_power` of 3 makes most of them small.
+    """
 
     misplaced: float = 0.35
     largest_offset_m: float = 150.0
+    offset_power: float = 1.0
     missing: float = 0.05
     extra: float = 0.05
     closed: float = 0.05
@@ -84,7 +88,8 @@ def _points_at(line: shapely.LineString, stations_m: Array) -> Array:
 def _misplaced(
     rows: pd.DataFrame, line: shapely.LineString, damage: Damage, rng: np.random.Generator
 ) -> Array:
-    offset_m = rng.uniform(-1, 1, len(rows)) * damage.largest_offset_m
+    spread = rng.uniform(-1, 1, len(rows))
+    offset_m = np.sign(spread) * np.abs(spread) ** damage.offset_power * damage.largest_offset_m
     bearing = rng.uniform(0, np.pi, len(rows))
     true = rows[["x", "y"]].to_numpy()
     slid = _points_at(line, rows["station_m"].to_numpy() + offset_m)

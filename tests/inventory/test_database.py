@@ -47,8 +47,8 @@ def test_published_databases(shared_data, name, counts, problems):
 @pytest.mark.parametrize(
     "text",
     [
-        "CrossingID,Latitude,Longitude,Street,MaxTtSpd,HwySpeed,MainTrk,YardTrk,OthrTrk,Aadt,DayThru,"
-        "NghtThru,Gates,Low_Grnd,XAngle,ReasonID,MilePost\n"
+        "CrossingID,Latitude,Longitude,Street,MaxTtSpd,HwySpeed,MainTrk,YardTrk,OthrTrk,Aadt,"
+        "DayThru,NghtThru,Gates,Low_Grnd,XAngle,ReasonID,MilePost\n"
         "024326J,30.5,-95.25,Elm,50,25,1,1,1,001200,4,2,2,1,2,16,0093.240",
         "Crossing ID;Latitude;Longitude;Street;Maximum Timetable Speed;Highway Speed Limit;"
         "Number Of Main Tracks;Annual Average Daily Traffic Count;Total Daylight Thru Trains;WdCode;"
@@ -113,6 +113,12 @@ def test_what_cannot_be_known_is_asked_for(tmp_path, text, options, cause):
         read_inventory(saved(tmp_path, text), InventoryOptions(**options))
 
 
+def test_kilometre_posts(tmp_path):
+    rows = "".join(f"48;2;{post}\n" for post in ("243+710", "173,1 + 13", "+2,5", "-"))
+    posts = read_inventory(saved(tmp_path, f"lat;lon;PK\n{rows}")).attributes()["milepost_m"]
+    np.testing.assert_allclose(posts, [243_710, 173_113, 2500, np.nan])
+
+
 def test_every_kind_of_problem_is_reported_and_no_row_is_dropped(tmp_path):
     good = [(30 + n / 100, -95 - n / 100) for n in range(12)]
     bad = [("", ""), (0, 0), (-95.2, 30.2), (30.3, 95.3), (40, -105), (300, 500), good[0]]
@@ -147,6 +153,12 @@ def test_a_slip_of_the_whole_file_is_one_problem(tmp_path, row, kind):
     path = saved(tmp_path, f"CrossingID,Latitude,Longitude\n174010L,{row}")
     assert read_inventory(path).degrees.tolist() == [[-87.8, 41.9]]
     assert [(p.kind, p.row) for p in check_inventory(path).problems] == [(kind, None)]
+
+
+def test_an_fra_column_name_does_not_move_a_file_to_america(tmp_path):
+    path = saved(tmp_path, "crossing_id,latitude,longitude\nJR-17,35.7,139.7")
+    assert read_inventory(path).degrees.tolist() == [[139.7, 35.7]]
+    assert check_inventory(path).problems == []
 
 
 def test_the_layer_is_the_obvious_one_or_is_asked_for(tmp_path):

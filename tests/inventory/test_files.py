@@ -105,6 +105,12 @@ def test_a_workbook_keeps_its_sheets_formulas_and_formats(line, tmp_path):
     assert copy["Data"]["B5"].number_format == "0.000"
 
 
+def test_another_kind_of_spreadsheet_is_copied_as_a_workbook(line, tmp_path):
+    pyogrio.write_dataframe(line.table(LISTED, Street="Elm"), tmp_path / "db.ods")
+    copy = corrected_copy(line, tmp_path / "db.ods")
+    assert list(pd.read_excel(copy, engine="openpyxl").iloc[1]) == ["B", *line.degrees(1000), "Elm"]
+
+
 @pytest.mark.parametrize("name", ["db.gpkg", "db.shp", "db.geojson", "db.shp.zip", "db.gdb"])
 @pytest.mark.parametrize("crs", [4326, 32614])
 def test_a_layer_keeps_its_columns_and_types(line, tmp_path, name, crs):

@@ -142,7 +142,7 @@ def test_several_rows_can_describe_one_crossing(line):
     ]
 
 
-@pytest.mark.parametrize(("rows", "stations"), [(6, [1000]), (2, [1000, 1200])])
+@pytest.mark.parametrize(("rows", "stations"), [(6, [1000]), (25, [1000]), (2, [1000, 1200])])
 def test_rows_piled_on_one_point_are_not_all_sent_to_one_crossing(line, rows, stations):
     got = line.reconcile(line.results(stations), line.table([1040] * rows))
     assert outcomes(got) == ["ambiguous"] * rows

@@ -35,6 +35,11 @@ def test_text_reads_the_same_however_it_is_saved(tmp_path, text, encoding):
     assert list(to_numbers(table["Height"])) == [1.5, 2]
 
 
+def test_utf8_that_could_pass_for_windows_text(tmp_path):
+    (tmp_path / "t.csv").write_text("id,height\n" + "US 87,−96.728338\n" * 20, encoding="utf-8")
+    assert set(to_numbers(read_table(tmp_path / "t.csv", names_a_height)["height"])) == {-96.728338}
+
+
 def test_the_index_is_the_row_number_in_text_and_in_a_later_sheet(tmp_path):
     rows = pd.DataFrame(
         [["Title", None], [None, None], ["id", "Height"], [None, None], ["07", 1.5]]
