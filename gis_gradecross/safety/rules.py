@@ -10,8 +10,8 @@ from gis_gradecross.safety.hangup import Lanes
 
 GRADIENT_BASE_M = 4.0
 """A gradient is the steepest over this length: shorter is noise, and longer hides a ramp."""
-_ROUNDING = 1.005
-"""A road built exactly to a limit passes."""
+_DECIMALS = {"m": 3, "%": 1}
+"""Figures are compared as they would be reported, so that a road built exactly to a limit passes."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,11 @@ def check_rules(
             near, far = lanes.heights_at(rail_m + outward * spans_m)[lanes.centre]
             measured = float(np.abs(far - near).max() * scale)
             seen = bool(np.isfinite(measured))
-            status = "pass" if measured <= limit * _ROUNDING else "fail"
+            status = (
+                "fail"
+                if round(measured, _DECIMALS[unit]) > round(limit, _DECIMALS[unit])
+                else "pass"
+            )
             checks.append(
                 RuleCheck(
                     rule.name,

@@ -1,0 +1,102 @@
+"""`gradecross profile`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, echo
+
+from gis_gradecross.cli import options
+from gis_gradecross.cli.app import app
+from gis_gradecross.units import INCH_M, parse_length_m
+
+if TYPE_CHECKING:
+    from gis_gradecross.profiles import ProfileResult
+
+
+@app.command()
+def profile(
+    file: Annotated[
+        Path,
+        Argument(help="CSV or Excel with station and elevation; station 0 is the track's centre."),
+    ],
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    unit: Annotated[
+        str | None,
+        Option(
+            "--unit",
+            "--units",
+            "--z-unit",
+            metavar="m|ft|us-ft",
+            help="Of columns whose names state none. [default: m]",
+        ),
+    ] = None,
+    uncertainty: Annotated[str, Option(metavar="LEN", help="Of the survey.")] = "1cm",
+    tracks_span: Annotated[
+        str, Option(metavar="LEN", help="Along the road, between the outer tracks' centres.")
+    ] = "0",
+    road_width: Annotated[str, Option(metavar="LEN", help="For the volume of a regrade.")] = "7m",
+    vehicle: options.Vehicle = None,
+    wheelbase: options.Wheelbase = None,
+    clearance: options.Clearance = None,
+    front_overhang: options.Overhang = None,
+    front_clearance: options.EndClearance = None,
+    rear_overhang: options.Overhang = None,
+    rear_clearance: options.EndClearance = None,
+    gauge: options.Gauge = None,
+    config: options.Config = None,
+) -> None:
+    """Check a surveyed road profile for hang-ups, and against the rules."""
+    from gis_gradecross import profiles
+    from gis_gradecross.settings import load_settings
+
+    settings = load_settings(
+        config,
+        vehicle=vehicle,
+        wheelbase=wheelbase,
+        clearance=clearance,
+        front_overhang=front_overhang,
+        front_clearance=front_clearance,
+        rear_overhang=rear_overhang,
+        rear_clearance=rear_clearance,
+        gauge=gauge,
+    )
+    result = profiles.profile(
+        file,
+        unit=unit,
+        settings=settings,
+        uncertainty_m=parse_length_m(uncertainty),
+        tracks_span_m=parse_length_m(tracks_span),
+        road_width_m=parse_length_m(road_width),
+    )
+    if as_json:
+        echo(json.dumps(asdict(result), indent=1))
+    else:
+        _print(result)
+
+
+def _height(metres: float | None) -> str:
+    return "-" if metres is None else f"{metres:.3f} m ({metres / INCH_M:.2f} in)"
+
+
+def _print(result: "ProfileResult") -> None:
+    echo(f"{result.verdict.capitalize()}. {result.reason}")
+    echo(f"Needed clearance: {_height(result.needed_clearance_m)}\n")
+    echo(f"{'Vehicle':20}{'Verdict':11}{'Worst part':12}Margin")
+    for row in result.vehicles:
+        echo(
+            f"{row['vehicle']:20}{row['verdict']:11}{row['part'] or '-':12}{_height(row['margin_m'])}"
+        )
+    echo("\nRules (a failed rule is not a hang-up):")
+    for row in result.rules:
+        measured = (
+            "not surveyed" if row["measured"] is None else f"{row['measured']:.3g} {row['unit']}"
+        )
+        echo(f"{row['status']:9}{row['title']}; {row['approach']} side: {measured}")
+    for row in result.regrades:
+        beyond = " It runs past the survey." if row["extrapolated"] else ""
+        echo(
+            f"\nRaise the {row['approach']} side over {row['length_m']:.0f} m, by up to "
+            f"{_height(row['depth_m'])}: {row['volume_m3']:.0f} m3 of fill.{beyond}"
+        )
