@@ -79,7 +79,9 @@ def _values_of(source: Path) -> openpyxl.Workbook:
         sheet = book.create_sheet(name)
         for number, row in enumerate(values.itertuples(index=False), start=1):
             for place, value in enumerate(row, start=1):
-                cell = sheet.cell(number, place, None if value == "" else value)
+                # Some programs put line breaks round every text of an OpenDocument file.
+                value = (value.strip("\n") or None) if isinstance(value, str) else value
+                cell = sheet.cell(number, place, value)
                 if cell.data_type == "f":
                     cell.data_type = "s"
     return book

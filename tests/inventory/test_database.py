@@ -51,8 +51,8 @@ def test_published_databases(shared_data, name, counts, problems):
         "DayThru,NghtThru,Gates,Low_Grnd,XAngle,ReasonID,MilePost\n"
         "024326J,30.5,-95.25,Elm,50,25,1,1,1,001200,4,2,2,1,2,16,0093.240",
         "Crossing ID;Latitude;Longitude;Street;Maximum Timetable Speed;Highway Speed Limit;"
-        "Number Of Main Tracks;Annual Average Daily Traffic Count;Total Daylight Thru Trains;WdCode;"
-        "Low Ground Clearance Signs;Smallest Crossing Angle;Crossing Closed;"
+        "Number Of Main Tracks;Annual Average Daily Traffic Count;Total Daylight Thru Trains;"
+        "WdCode;Low Ground Clearance Signs;Smallest Crossing Angle;Crossing Closed;"
         "Railroad Milepost Number \n"
         "024326J;30,5;-95,25;Elm;50;25;2;1.200;6;All other Gates;Yes;30-59;Yes;93,24",
         "CROSSING,EDATE,LATITUDE,LONGITUD,HIGHWAY,MAXTTSPD,HWYSPEED,MAINTRK,OTHRTRK,AADT,TOTALSWT,"
