@@ -30,23 +30,26 @@ def floor_s(folder: Path) -> float:
     return time.process_time() - start
 
 
-def browser_times_s(folder: Path) -> dict[str, float]:
-    """Until each page is drawn, and from a click in the list until its popup is."""
-    times, painted = {}, "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+def open_in_browser(folder: Path) -> None:
+    """Print how long each page takes until it is drawn, and the CPU time of its process."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_context(offline=True).new_page()
-        for name in ("report.html", "map.html"):
+        for name, ready in READY.items():
+            page = browser.new_page(offline=True)
+            tools = page.context.new_cdp_session(page)
+            tools.send("Performance.enable")
             start = time.perf_counter()
             page.goto((folder / name).as_uri())
-            page.wait_for_function(READY[name])
-            page.evaluate(painted)
-            times[f"{name} opens"] = time.perf_counter() - start
-        start = time.perf_counter()
-        page.click("#list button")
-        page.wait_for_selector(".leaflet-popup")
-        times["a click opens its popup"] = time.perf_counter() - start
-    return times
+            page.wait_for_function(ready)
+            page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+            wall_s = time.perf_counter() - start
+            metrics = {
+                m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]
+            }
+            print(
+                f"  {name} is usable after {wall_s:.1f} s ({metrics['ProcessTime']:.1f} s of CPU)"
+            )
+            page.close()
 
 
 def main(counts: list[int]) -> None:
@@ -64,8 +67,7 @@ def main(counts: list[int]) -> None:
             for page in pages:
                 print(f"  {page.name}: {page.stat().st_size / 1e6:.1f} MB")
             if shutil.which("chromium"):
-                for what, seconds in browser_times_s(folder).items():
-                    print(f"  {what} in {seconds:.2f} s")
+                open_in_browser(folder)
 
 
 if __name__ == "__main__":

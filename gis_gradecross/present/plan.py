@@ -66,7 +66,7 @@ def _contact_key(units: Units) -> list[str]:
     parts = [
         f'<rect class="plate" x="{left - 6}" y="{top - 14}" width="{band_px * len(bands) + 12}" '
         'height="34" rx="3"/>',
-        svg.text("", left, top - 4, f"Vehicle's margin, {symbol}"),
+        svg.text("", left, top - 4, f"Vehicle's margin ({symbol})"),
     ]
     for number, band in enumerate(bands):
         x = left + number * band_px

@@ -143,7 +143,7 @@ def _relief(raster: DatasetReader, window: Window, step: int) -> Picture | None:
     window = Window(left, top, heights.shape[1] * step, heights.shape[0] * step)
     image = Image.fromarray(shade(_close_gaps(heights), raster.res[0] * step))
     west, south, east, north = raster.window_bounds(window)
-    return Picture(west, south, east, north, _webp(image, quality=90))
+    return Picture(west, south, east, north, _webp(image))
 
 
 def shade(heights_m: Array, cell_m: float) -> Array:
@@ -166,7 +166,7 @@ def _close_gaps(heights_m: Array) -> Array:
     return np.where(seen, heights_m, mean)
 
 
-def _webp(image: Image.Image, *, quality: int = 75, lossless: bool = False) -> bytes:
+def _webp(image: Image.Image, *, lossless: bool = False) -> bytes:
     buffer = io.BytesIO()
-    image.save(buffer, "WEBP", lossless=lossless, quality=quality, method=1)
+    image.save(buffer, "WEBP", lossless=lossless, quality=90, method=1)
     return buffer.getvalue()

@@ -91,7 +91,7 @@ def measurements(crossing: Crossing, units: Units) -> Table:
             ("Tracks crossed", _number(row["tracks"], "{}")),
             ("Priority", _number(row["priority"], "{:.1f}")),
         ],
-        note="Only of the road that was seen: the rest may be worse." if partial else "",
+        note="From too little data to rely on: the road may be worse." if partial else "",
     )
 
 
@@ -123,7 +123,7 @@ def rules(crossing: Crossing, units: Units) -> Table | None:
     for check in checks:
         value, status = check["measured"], check["status"]
         amount = units.height(value) if check["unit"] == "m" else _number(value, "{:.1f}%")
-        words = "Not seen" if value is None else f"{wording.plain(status)}, {amount}"
+        words = f"{wording.plain(status)}, {amount}" if status in RULE_TONES else "Unknown"
         by_approach = cells.setdefault(check["title"] or check["rule"], {})
         by_approach[check["approach"]] = Cell(words, tone=RULE_TONES.get(status, "unknown"))
     return Table(
@@ -173,7 +173,10 @@ def data_quality(crossing: Crossing, units: Units) -> Table:
         [
             ("Uncertainty (95% bound)", bound),
             ("Data on the road", _number(row["density_per_m2"], "{:,.1f} per m²")),
-            ("Confidence that this is a crossing", _number(row["confidence"], "{:.0%}")),
+            (
+                "Confidence that this is a crossing",
+                _number(row["confidence"], "{:.0%}").replace("100%", "over 99%"),
+            ),
             ("Review", wording.plain(row["review"]) or "Not reviewed"),
         ],
     )

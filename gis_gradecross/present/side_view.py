@@ -129,7 +129,11 @@ class SideView:
             parts.append(svg.line("rails", *([(x, y), (x, floor)] for x, y in rails)))
         if self.pose and self.vehicle:
             parts += self._vehicle(scale, self.pose, self.vehicle, shapely.Polygon(ground))
-        return [*parts, svg.line("road", top)]
+        parts.append(svg.line("road", top))
+        if self.pose:
+            x, y = scale(self.pose["contact_m"], self._road_m(self.pose["contact_m"]))
+            parts.append(svg.circle("failure_points", x, y, 2.5))
+        return parts
 
     def _vehicle(
         self, scale: _Scale, pose: Row, vehicle: Row, ground: shapely.Polygon
@@ -162,11 +166,10 @@ class SideView:
         x, y = scale(pose["contact_m"], self._road_m(pose["contact_m"]))
         verb = "Grounds" if pose["margin_m"] < 0 else "Clears"
         words = f"{verb} by {units.height(abs(pose['margin_m']))}"
-        if self.crossing.verdict == "unknown" and verb == "Clears":
-            words = "Nearest on the part that was seen"
+        if self.crossing.verdict == "unknown":
+            words = "Worst place seen; no verdict"
         return [
             svg.line("leader", [(x, y), (x, 17)]),
-            svg.circle("failure_points", x, y, 3),
             svg.text("middle strong", x, 12, words),
         ]
 

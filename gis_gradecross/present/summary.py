@@ -74,8 +74,13 @@ def alerts(survey: Survey) -> list[str]:
     meta, notes = survey.results.meta, []
     if unreadable := meta.get("unreadable"):
         notes.append(
-            f"{wording.counted(len(unreadable), 'input')} could not be read. "
-            "Any crossing that is only in those is missing here."
+            f"{wording.counted(len(unreadable), 'part')} of the input could not be used, so "
+            "crossings may be missing. The report's last page says which."
+        )
+    if share := meta.get("sparse_share"):
+        notes.append(
+            f"Along {max(share, 0.01):.0%} of the surveyed track the scans are too sparse for a "
+            "verdict, and crossings may be missing."
         )
     if meta.get("settings", {}).get("preset") == "paper":
         notes.append("Made with the published method, which is for comparison, not for decisions.")
@@ -94,7 +99,7 @@ def provenance(survey: Survey) -> str:
 def coverage(survey: Survey, units: Units) -> Table:
     rows = [
         ("Track surveyed", units.distance(survey.track(surveyed=True).length.sum())),
-        ("Track with no usable data", units.distance(survey.track(surveyed=False).length.sum())),
+        ("Track not surveyed", units.distance(survey.track(surveyed=False).length.sum())),
     ]
     if survey.rejected:
         rows.append(("Rejected in review, and left out", f"{len(survey.rejected):,}"))
@@ -209,7 +214,7 @@ def inputs(survey: Survey) -> Table:
     ]
     for message in meta.get("unreadable", []):
         path, colon, cause = message.partition(": ")
-        rows.append(("Not read", _names(path, 1) + colon + cause))
+        rows.append(("Skipped", _names(path, 1) + colon + cause))
     rows.append(("Coordinate system", survey.results.crs.name))
     rows.append(("Software", f"gradecross {meta.get('software_version', __version__)}"))
     return Table("Inputs", rows, align="ll")

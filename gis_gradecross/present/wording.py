@@ -21,7 +21,8 @@ def explanation(crossing: Crossing, units: Units) -> str:
     """Why the verdict is what it is."""
     row, clearance = crossing.row, crossing.deciding_clearance()
     if crossing.verdict == "unknown" or clearance is None or row["uncertainty_m"] is None:
-        return row["reason"] or ""
+        reason = (row["reason"] or "").removeprefix("No verdict: ")  # the headline says so
+        return reason[:1].upper() + reason[1:]
     margin_m, part = clearance["margin_m"], PART_NAMES[clearance["part"]]
     amount = f"{units.height(abs(margin_m))} (±{units.height(row['uncertainty_m'])})"
     finding = f"It would {'ground' if margin_m < 0 else 'clear the road'} {part} by {amount}"

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 
@@ -90,16 +91,18 @@ def test_crossings_with_nothing_but_a_position_get_a_sheet(tmp_path):
     assert not re.search(r"\b(None|nan|NA)\b", text(tmp_path / "report.html"))
 
 
-def test_unreadable_inputs_are_said_on_both_pages_and_folders_are_not(tmp_path):
+def test_skipped_and_sparse_inputs_are_said_on_both_pages_and_folders_are_not(tmp_path):
     results = sample_results(1)
     path = "/home/someone/b.laz"
     meta = {
+        "sparse_share": 0.4,
         "unreadable": [f"{path}: cut short."],
         "inputs": {"scans": ["C:\\someone\\a.laz", path]},
     }
     write_pages(tmp_path, Results(results.crs, results.layers, meta))
     for name in ("map.html", "report.html"):
-        assert "1 input could not be read" in text(tmp_path / name)
+        assert "1 part of the input could not be used" in text(tmp_path / name)
+        assert "Along 40% of the surveyed track the scans are too sparse" in text(tmp_path / name)
         assert "someone" not in text(tmp_path / name)
     assert "b.laz: cut short" in text(tmp_path / "report.html")
 
@@ -149,6 +152,13 @@ def test_the_pdf_has_a_page_for_each_crossing_with_names_as_typed(folder, hostil
     assert all("Data and uncertainty" in page for page in sheets)
     titles = {page.splitlines()[0] for page in sheets}
     assert {" ".join(name.split()) for name in hostile_names.values()} <= titles
+
+
+@pytest.mark.skipif(not shutil.which("ssconvert"), reason="Gnumeric is not installed")
+def test_a_real_spreadsheet_shows_names_as_typed(folder, hostile_names, tmp_path):
+    subprocess.run(["ssconvert", folder / "crossings.csv", tmp_path / "opened.xlsx"], check=True)
+    opened = pd.read_excel(tmp_path / "opened.xlsx", index_col="crossing_id")
+    assert opened["road_name"][list(hostile_names)].to_dict() == hostile_names
 
 
 def test_the_command_prints_its_pages_and_refuses_a_folder_without_results(copy, tmp_path):
