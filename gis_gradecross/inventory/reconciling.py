@@ -20,23 +20,58 @@ from gis_gradecross.inventory.matching import ON_THIS_LINE_WITHIN_M, match
 from gis_gradecross.inventory.priority import with_priority
 from gis_gradecross.inventory.repairs import ALL_SLIPS, SLIPS, within
 from gis_gradecross.inventory.scene import Scene, rejected, scene_of
+from gis_gradecross.inventory.settling import settled, stored_rows
 from gis_gradecross.store.results import Results
+from gis_gradecross.store.reviews import reviews_of
 from gis_gradecross.store.schema import LAYERS
 
 
 def reconcile_results(results: Results, inventory: Inventory | None) -> Results:
     """Match the crossings with a database, and set their `priority`.
 
-    Whatever an earlier database left in `results` is replaced. Without a database only `priority`
-    is set. `meta["inventory"]` gains the counts, including the rows too far away to be drawn.
+    Whatever an earlier database left in `results` is replaced. Without a database it stays, as
+    reviewed. `meta["inventory"]` gains the counts, including the rows too far away to be drawn.
     """
     if inventory is None:
-        return with_priority(results)
+        return with_priority(_with_later_reviews(results))
     scene = scene_of(results)
     inventory, near, xy = _near_the_survey(inventory, scene, results.crs)
     rows = _statuses(inventory.attributes(near).assign(x=xy[:, 0], y=xy[:, 1]), scene, inventory)
     rows = rows.assign(source_row=rows.index, geometry=shapely.points(xy))
-    moved = rows[rows["status"] == "moved"]
+    results = _with_rows(results, rows)
+    findings = results["findings"].to_dict("records")
+    for kind in SLIPS:
+        findings += slips(results["inventory"][inventory.faults[kind][near]], kind)
+    slip = inventory.slip
+    summary = {
+        "dialect": inventory.source.dialect.title,
+        "rows": len(inventory),
+        "without_position": int((~inventory.located).sum()),
+        "far_from_survey": int(inventory.located.sum()) - len(near),
+        "reach_m": inventory.options.reach_m,
+        "slip": slip and {"kind": slip.kind, "matrix": slip.matrix.tolist()},
+    }
+    inputs = {**results.meta.get("inputs", {}), "inventory": str(inventory.source.path)}
+    meta = {**results.meta, "inputs": inputs, "inventory": summary}
+    return with_priority(replace(results.with_layers(findings=findings), meta=meta))
+
+
+def _with_later_reviews(results: Results) -> Results:
+    """Bring stored matches in line with the reviews made since."""
+    if results["inventory"].empty or reviews_of(results).empty:
+        return results
+    of_the_file = results["findings"].query("kind == 'coordinates'")
+    results = _with_rows(results, stored_rows(results))
+    findings = [
+        row for part in (results["findings"], of_the_file) for row in part.to_dict("records")
+    ]
+    return results.with_layers(findings=findings)
+
+
+def _with_rows(results: Results, rows: pd.DataFrame) -> Results:
+    """Set all that follows from the rows' matches, once a person has had the last word on them."""
+    rows = settled(rows, results)
+    moved = rows[rows["status"].isin(["moved"]) & ~rows["review"].isin(["declined"])]
     ends = moved[["x", "y", "to_x", "to_y"]].to_numpy(float).reshape(-1, 2, 2)
 
     matched = rows[rows["status"].isin(["confirmed", "moved"])].sort_values(
@@ -52,20 +87,7 @@ def reconcile_results(results: Results, inventory: Inventory | None) -> Results:
         corrections=_fields_of("corrections", moved.assign(geometry=shapely.linestrings(ends))),
     )
     findings = find(results.crossings[~rejected(crossings)], results["inventory"])
-    for kind in SLIPS:
-        findings += slips(results["inventory"][inventory.faults[kind][near]], kind)
-    slip = inventory.slip
-    summary = {
-        "dialect": inventory.source.dialect.title,
-        "rows": len(inventory),
-        "without_position": int((~inventory.located).sum()),
-        "far_from_survey": int(inventory.located.sum()) - len(near),
-        "reach_m": inventory.options.reach_m,
-        "slip": slip and {"kind": slip.kind, "matrix": slip.matrix.tolist()},
-    }
-    inputs = {**results.meta.get("inputs", {}), "inventory": str(inventory.source.path)}
-    meta = {**results.meta, "inputs": inputs, "inventory": summary}
-    return with_priority(replace(results.with_layers(findings=findings), meta=meta))
+    return results.with_layers(findings=findings)
 
 
 def _fields_of(layer: str, rows: pd.DataFrame) -> pd.DataFrame:

@@ -20,7 +20,7 @@ _WITHDRAWN = "A review that settled this row was withdrawn. Reconcile to match i
 
 
 def settled(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
-    """Rows of the `inventory` layer, with `x`, `y`, `to_x` and `to_y`, as their reviews leave them."""
+    """Rows of `inventory`, with `x`, `y`, `to_x` and `to_y`, as their reviews leave them."""
     rows = rows.assign(review=pd.Series(None, rows.index, "string"))
     reviews = on_rows(reviews_of(results)).dropna(subset="decision")
     if reviews.empty:
@@ -55,7 +55,7 @@ def settled(rows: pd.DataFrame, results: Results) -> pd.DataFrame:
 
 
 def stored_rows(results: Results) -> pd.DataFrame:
-    """The `inventory` layer in the form that `settled` takes, for when the database is not at hand."""
+    """The `inventory` layer as `settled` takes it, for when the database is not at hand."""
     layer, standing = results["inventory"], _standing(results)
     rows = pd.DataFrame(layer).assign(x=layer.geometry.x, y=layer.geometry.y)
     rows["survey_date"] = rows["crossing_id"].map(standing["survey_date"])

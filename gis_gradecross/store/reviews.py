@@ -31,13 +31,17 @@ def reviews_of(results: Results) -> gpd.GeoDataFrame:
     """Every review, oldest first, with those that were typed into the `crossings` layer."""
     stored = _with_ids(results["reviews"])
     typed = _with_ids(conform("reviews", _typed(results, stored), results.crs))
-    return merged(stored, typed)
+    return merged(stored[~stored["review_id"].isin(typed["review_id"])], typed)
 
 
 def merged(ours: gpd.GeoDataFrame, theirs: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """Both sets, in the CRS of `ours`. Of two versions of a review, the later stands, or theirs."""
     both = conform("reviews", [*_rows(ours), *_rows(theirs.to_crs(ours.crs))], ours.crs)
     both = both.sort_values("reviewed_at", kind="stable", na_position="first")
+    # One version of a review may have been given its crossing, and the other not yet.
+    both["crossing_id"] = both.groupby(["review_id", "reviewed_at"], dropna=False)[
+        "crossing_id"
+    ].transform("first")
     return both.drop_duplicates("review_id", keep="last").reset_index(drop=True)
 
 
@@ -65,7 +69,7 @@ def origins(reviews: gpd.GeoDataFrame) -> Array:
 
 def reviewed_places(results: Results) -> tuple[Array, Array]:
     """As x + iy: the places that a person confirmed, added or moved to, and those rejected."""
-    reviews = on_crossings(reviews_of(results))
+    reviews = on_crossings(reviews_of(results)).dropna(subset="decision")
     reviews = reviews[reviews["crossing_id"].isna() | ~reviews.duplicated("crossing_id", "last")]
     decision = reviews["decision"]
     return places(reviews[decision.isin(CONFIRMING)]), places(reviews[decision.isin(["rejected"])])
@@ -96,9 +100,11 @@ def _typed(results: Results, stored: gpd.GeoDataFrame) -> list[dict]:
     """New versions of reviews, for the crossings whose `review` a person has edited."""
     crossings, shown = results.crossings, results.meta.get(SHOWN, {})
     words = crossings["review"].fillna("").str.strip()
-    edited = words != crossings["crossing_id"].map(shown).fillna("")
+    edited = words != crossings["crossing_id"].map(shown).astype("string").fillna("")
     crossings = crossings.assign(review=words, decision=_spelt(words))
-    earlier = {row["crossing_id"]: row for row in _rows(on_crossings(stored)) if row["crossing_id"]}
+    known = on_crossings(stored).dropna(subset="crossing_id")
+    decided_last = known.sort_values("decision", key=pd.notna, kind="stable")
+    earlier = {row["crossing_id"]: row for row in _rows(decided_last)}
     now = datetime.now(UTC).isoformat(timespec="milliseconds")
     rows = []
     for crossing in _rows(crossings[edited | crossings["crossing_id"].isna()]):
