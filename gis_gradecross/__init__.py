@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from gis_gradecross.simulation import simulate_survey as simulate_survey
     from gis_gradecross.store.geopackage import read_results as read_results
     from gis_gradecross.store.results import Results as Results
+    from gis_gradecross.training import Trained as Trained
+    from gis_gradecross.training import train as train
 
 _NAMES_IN = {
     "catalogue": ["Rule", "Vehicle"],
@@ -42,6 +44,7 @@ _NAMES_IN = {
     "simulation": ["Simulated", "simulate_survey"],
     "store.geopackage": ["read_results"],
     "store.results": ["Results"],
+    "training": ["Trained", "train"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in names}
 __all__ = list(_MODULE_OF)

@@ -8,6 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from gis_gradecross.arrays import Array
 from gis_gradecross.errors import InputError
 from gis_gradecross.learners import Network, SupportVectors
 
@@ -20,6 +21,8 @@ class Detector:
 
     tracks: Network
     """Whether a place in a cross-section is the centre of a track."""
+    crossed: Network
+    """Likewise for the tracks that a road crosses."""
     steps: SupportVectors
     """Whether a step along the track is on a road."""
     road: Network
@@ -28,24 +31,25 @@ class Detector:
     """Whether a traced road is a crossing."""
     paper_steps: SupportVectors
     """The published classifier of steps."""
-    paper_window_m: tuple[float, float]
+    paper_window_m: Array
     """Its W, to each side, and its H, along the track."""
+    evidence: Array
+    evidence_truth: Array
+    """What `crossing` was fitted to, kept so that it can learn more without forgetting."""
 
     def save(self, file: BinaryIO) -> None:
         """Write the model file."""
-        arrays: dict[str, Any] = {
-            f"{part}.{name}": array
-            for part in _PARTS
-            for name, array in asdict(getattr(self, part)).items()
-        }
-        np.savez_compressed(
-            file, version=MODEL_VERSION, paper_window_m=self.paper_window_m, **arrays
-        )
+        arrays: dict[str, Any] = {"version": MODEL_VERSION}
+        for part, value in asdict(self).items():
+            named = value.items() if isinstance(value, dict) else [("values", value)]
+            arrays |= {f"{part}.{name}": array for name, array in named}
+        np.savez_compressed(file, **arrays)
 
 
-_PARTS: dict[str, Any] = {
-    part.name: part.type for part in fields(Detector) if part.type in (Network, SupportVectors)
-}
+def _read_part(arrays: dict[str, Array], name: str, kind: Any) -> Any:
+    if kind in (Network, SupportVectors):
+        return kind(*(arrays[f"{name}.{field.name}"] for field in fields(kind)))
+    return arrays[f"{name}.values"]
 
 
 def load_detector(path: str | Path | None = None) -> Detector:
@@ -56,11 +60,7 @@ def load_detector(path: str | Path | None = None) -> Detector:
             arrays = dict(np.load(file, allow_pickle=False))
         if arrays["version"] > MODEL_VERSION:
             raise InputError(f"{source}: made by a newer gradecross. Upgrade, or train it again.")
-        parts = {
-            part: kind(*(arrays[f"{part}.{field.name}"] for field in fields(kind)))
-            for part, kind in _PARTS.items()
-        }
-        return Detector(**parts, paper_window_m=tuple(arrays["paper_window_m"].tolist()))
+        return Detector(*(_read_part(arrays, part.name, part.type) for part in fields(Detector)))
     except InputError:
         raise
     except (OSError, ValueError, TypeError, KeyError, EOFError, BadZipFile) as error:

@@ -1,5 +1,7 @@
 """The published detector: a window of µ-statistic tiles for each step of the vehicle."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from gis_gradecross.arrays import Array
@@ -25,7 +27,7 @@ def tile_strip(corridor: Corridor, half_width_m: float) -> Array:
     return np.clip(np.take_along_axis(tiles, latest, axis=0), -_HEIGHT_CAP_M, _HEIGHT_CAP_M)
 
 
-def window_features(tiles: Array, window_m: tuple[float, float]) -> Array:
+def window_features(tiles: Array, window_m: Iterable[float]) -> Array:
     """One vector for each step, from a strip at least as wide. It speaks of its window's middle."""
     half_columns, rows = (round(length_m / TILE_M) for length_m in window_m)
     middle = tiles.shape[1] // 2

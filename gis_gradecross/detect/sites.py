@@ -9,9 +9,14 @@ from scipy import ndimage
 from shapely.ops import substring
 
 from gis_gradecross.arrays import Array
+from gis_gradecross.detect.crossed import (
+    crossed_features,
+    crossed_tracks,
+    mapped_offsets,
+)
 from gis_gradecross.detect.model import Detector
 from gis_gradecross.detect.steps import STEP_M, Run, Steps, find_runs, step_features
-from gis_gradecross.detect.tracks import sensor_features, tracks_at
+from gis_gradecross.detect.tracks import sensor_features
 from gis_gradecross.road.patch import Patch
 from gis_gradecross.road.trace import APPROACH_M, Road, straight_course, trace_road
 from gis_gradecross.terrain.corridor import Corridor, squashed
@@ -27,6 +32,8 @@ _MAP_ERROR_M = 5.0
 _MARK_ERROR_M = 2.0
 _MARK_REACH_M = 15.0
 _UNSEEN_SCORE = -3.0
+_SURE_ODDS = 1.0
+"""Only simulated roads look surer than this, so the classifier is not allowed to expect it."""
 _OUTWARD_M = np.array([0.5, 1.25, 2.0, 2.75, 3.5, 5.0, 7.0, 10.0])
 """Distances from the centre of an outer track at which the road is compared with the plain line."""
 
@@ -135,7 +142,12 @@ def examine(
     """Count the tracks at a run, trace its road, and gather the evidence."""
     run = lead.run
     ground = ground_around(corridor, run.middle_m)
-    tracks_t, track_odds = tracks_at(ground, run.s[0], run.s[-1], detector.tracks, mapped_tracks)
+    offsets_m, sections, features = crossed_features(ground, strip, run)
+    mapped_t = mapped_offsets(corridor.frame, run.middle_m, mapped_tracks)
+    tracks_t = crossed_tracks(offsets_m, features, detector.crossed, mapped_t)
+    track_odds = (
+        np.clip(detector.tracks(sections[:, np.abs(offsets_m) <= 1]), -6, 6).max(axis=1).mean()
+    )
     course = lead.mapped_road or straight_course(corridor.frame, run.middle_m, run.angle, tracks_t)
     road, patch, odds = trace_road(ground, strip, course, tracks_t, detector.road, approach_m)
     s = corridor.frame.locate(*road.frame.xy(0.0, 0.0))[0][0]
@@ -148,26 +160,25 @@ def examine(
         sensor_features(np.array(ground.cells.count[on_bed].sum() / 120), ground.raster_cell_m),
         _carriageway_evidence(road, patch, odds),
         _shape_evidence(road, ground.frame, strip),
+        _texture_evidence(road, ground, s),
     ]
     return Site(lead, road, ground, np.concatenate(evidence, dtype=np.float32))
 
 
 def _carriageway_evidence(road: Road, patch: Patch, odds: Array) -> Array:
-    """How much the traced band, and the ground beside it, look like carriageway."""
+    """How much the traced band looks like carriageway."""
     v = road.frame.locate(*np.reshape(patch.frame.xy(patch.u[:, None], patch.v), (2, -1)))[1]
-    aside_m = np.abs(v).reshape(odds.shape) - road.width_m / 2
-    inside, beside = aside_m < 0, (aside_m > 0.5) & (aside_m < 3)
+    inside = np.abs(v).reshape(odds.shape) < road.width_m / 2
     outward_m = (road.tracks_t[0] - patch.t, patch.t - road.tracks_t[-1])
     on_bed = np.maximum(*outward_m) < 1
 
     def mean(grid: Array, chosen: Array) -> float:
         return float(grid[chosen].sum() / (chosen.sum() + 1))
 
-    features = [mean(odds, on_bed & inside), mean(odds, on_bed & beside)]
+    features = [min(mean(odds, on_bed & inside), _SURE_ODDS)]
     for near_m, far_m in ((1, 3), (3, 7), (7, 14), (14, 25)):
         zones = [(out_m > near_m) & (out_m <= far_m) for out_m in outward_m]
-        features += sorted(mean(odds, zone & inside) for zone in zones)
-        features.append(mean(odds, (zones[0] | zones[1]) & beside))
+        features += sorted(min(mean(odds, zone & inside), _SURE_ODDS) for zone in zones)
         features.append(min(mean(patch.seen, zone & inside) for zone in zones))
     # Whether a vehicle could drive it: the steepest grade and the sharpest bend of each side.
     u = np.arange(-road.reach_m + 10, road.reach_m - 9.9)
@@ -208,8 +219,11 @@ def _shape_evidence(road: Road, track: Frame, strip: Strip) -> Array:
     )
     margin = 0.5 + 3 / road.width_m
     flanks_m = across_road(strip.anomaly_m, road.tracks_t, (-margin, margin)).mean(axis=1)
+    bed_t = np.linspace(road.tracks_t[0] - 0.7, road.tracks_t[-1] + 0.7, 9)
+    bed_m = across_road(strip.height_m, bed_t, (-0.4, -0.2, 0, 0.2, 0.4))
     return np.concatenate(
         [
+            squashed(np.array([bed_m.std(axis=0).mean(), bed_m.std(axis=1).mean()]), 0.01),
             squashed(on_tracks(strip.anomaly_m), 0.05),
             squashed(on_tracks(strip.relief_m), 0.02),
             on_tracks(strip.roughness),
@@ -218,3 +232,27 @@ def _shape_evidence(road: Road, track: Frame, strip: Strip) -> Array:
             squashed(np.sort(np.diff(height_m), axis=0).ravel(), 0.03),
         ]
     )
+
+
+def _texture_evidence(road: Road, ground: Corridor, s: float) -> Array:
+    """Scatter about a smooth sheet, on the road and before and after it.
+
+    Even paving shows a sensor's noise. A patch that a terrain model has filled in does not.
+    """
+    t = ground.t - (road.tracks_t[0] + road.tracks_t[-1]) / 2
+    along = (ground.s - s - t / np.tan(road.angle)) * np.sin(road.angle)
+    half_m = float(np.clip(road.width_m / 2 - 0.5, 1.5, 3))
+
+    def scatter(middle_m: float) -> float:
+        chosen = (np.abs(along - middle_m) < half_m) & (np.abs(t) < 4)
+        if chosen.sum() < 22:
+            return np.nan
+        sheet = np.polynomial.legendre.legvander2d(
+            (along[chosen] - middle_m) / 3, t[chosen] / 4, [1, 6]
+        )
+        z = ground.cells.z[chosen].astype(float)
+        rest_m = z - sheet @ np.linalg.lstsq(sheet, z)[0]
+        return float(np.log(np.median(np.abs(rest_m)) * (len(z) / (len(z) - 14)) ** 0.5 + 5e-4))
+
+    on, before, after = (scatter(side * (road.width_m / 2 + 15)) for side in (0, -1, 1))
+    return np.nan_to_num([on + 4.5, on - np.fmax(before, after)])

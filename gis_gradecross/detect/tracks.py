@@ -1,10 +1,8 @@
-"""Finding tracks in cross-sections of the corridor: to follow one, and to count them all."""
-
-from collections.abc import Sequence
+"""Finding tracks in cross-sections of the corridor, and following one."""
 
 import numpy as np
 import shapely
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.learners import Network
@@ -18,10 +16,6 @@ BIN_M = 0.25
 _SLAB_M = 4.0
 _SLABS_PER_SECTION = 9
 _CONTEXT_M = 6.0
-_CLOSEST_TRACKS_M = 3.1
-_WIDEST_GAP_M = 10.0
-"""Tracks farther apart than this leave room to wait between them, and are two crossings."""
-_COUNTING_REACH_M = 24.0
 _RUN_ON_M = 20.0
 
 
@@ -84,7 +78,7 @@ def corridor_of(
     if (np.abs(corridor.t) < 6).sum() < 20:
         return None
     # A second look sees rails that the first one smeared.
-    for reach_m, spread_m in [(1.5, 0.5)] if stretch.driven else [(7.0, 3.0), (1.5, 1.0)]:
+    for reach_m, spread_m in [(1.5, 0.5)] if stretch.driven else [(7.0, 3.0), (3.5, 2.0)]:
         offsets_m, features = section_features(corridor, reach_m)
         evidence = np.clip(network(features), -4, 4)
         s = corridor.stations(SECTION_STEP_M)
@@ -107,47 +101,3 @@ def cheapest_path(cost: Array, change_cost: Array) -> Array:
     for previous in reversed(came_from):
         path.append(previous[path[-1]])
     return np.array(path[::-1])
-
-
-def tracks_at(
-    corridor: Corridor,
-    start_m: float,
-    end_m: float,
-    network: Network,
-    mapped: Sequence[shapely.LineString] = (),
-) -> tuple[Array, float]:
-    """The `t` of each track beside a road that covers `start_m` to `end_m` of the followed one.
-
-    Also the log-odds that the followed track is there at all. `mapped` lines add their weight.
-    """
-    s = np.arange(start_m - 48, end_m + 49)
-    x, y = corridor.frame.xy(s, 0.0)
-    nearby = corridor.take((corridor.s > s[0]) & (corridor.s < s[-1]))
-    local = Corridor(
-        Frame(x + 1j * y, s[0]), nearby.cells, nearby.s, nearby.t, nearby.raster_cell_m
-    )
-    offsets_m, features = section_features(local, _COUNTING_REACH_M)
-    stations = local.stations(SECTION_STEP_M)
-    apart_m = np.maximum(start_m - stations, stations - end_m)
-    beside = (apart_m > 6) & (apart_m < 32)
-    seen = beside & (local.density_per_m2(SECTION_STEP_M, 6) > 0)
-    evidence = np.clip(network(features[seen if seen.any() else beside]), -6, 6)
-    # Tracks that are not quite parallel still line up.
-    evidence = (evidence + ndimage.maximum_filter1d(evidence, 3, axis=1)).mean(axis=0) / 2
-    followed = np.abs(offsets_m) <= 0.5
-    own = float(evidence[followed].max())
-    for t in _mapped_offsets(corridor.frame, (start_m + end_m) / 2, mapped):
-        evidence += 5 * np.exp(-0.5 * ((offsets_m - t) / 0.7) ** 2)
-    evidence[followed] += 100
-    peaks = signal.find_peaks(evidence, height=0, distance=_CLOSEST_TRACKS_M / BIN_M)[0]
-    tracks_t = offsets_m[peaks]
-    group = np.cumsum(np.diff(tracks_t, prepend=tracks_t[0]) > _WIDEST_GAP_M)
-    return tracks_t[group == group[np.abs(tracks_t).argmin()]], own
-
-
-def _mapped_offsets(frame: Frame, s: float, lines: Sequence[shapely.LineString]) -> Array:
-    """Where other mapped tracks pass, if they are as far off as the one nearest to ours."""
-    across = shapely.LineString(np.column_stack(frame.xy(s, np.array([-30.0, 30.0]))))
-    met = shapely.get_coordinates(shapely.intersection(across, np.array(lines, object)))
-    t = np.unique(frame.locate(*met.T)[1].round(1))
-    return t - t[np.abs(t).argmin()] if len(t) > 1 else t[:0]

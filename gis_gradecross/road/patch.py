@@ -80,8 +80,8 @@ def road_patch(
     context = [
         squashed(height_m, 0.2),
         squashed(np.gradient(smooth, ROW_M, axis=0), 0.05),
-        squashed(np.abs(t[..., None] - tracks_t).min(axis=-1), 1.0),
-        np.clip(outside_m, -2, 25),
+        squashed(np.abs(t), 3.0),
+        np.clip(outside_m, 0, 25),
         np.log(np.clip(density, 0.1, 100)),
         seen,
         roughness,

@@ -6,7 +6,14 @@ import numpy as np
 from scipy import ndimage
 
 from gis_gradecross.arrays import Array
-from gis_gradecross.simulate.surface import Material, Noise, Surface, ease, log_uniform, sometimes
+from gis_gradecross.simulate.surface import (
+    Material,
+    Noise,
+    Surface,
+    ease,
+    log_uniform,
+    sometimes,
+)
 from gis_gradecross.terrain.frame import Frame
 
 RAIL_HEAD_M = 0.07
@@ -56,12 +63,13 @@ class Line:
         self._draw_land(rng)
 
     def _draw_bed(self, rng: np.random.Generator) -> None:
-        self.rail_height_m = rng.uniform(0.1, 0.24)
+        self.rail_height_m = rng.uniform(0.08, 0.24)
         self.shoulder_m = self.gauge_m / 2 + rng.uniform(0.7, 1.8)
         self._tie_height_m = sometimes(rng, 0.7, 0, 0.04)
         self._tie_spacing_m = rng.uniform(0.5, 0.65)
-        self._valley_m = sometimes(rng, 0.6, 0.02, 0.3)
-        self._heap_m = sometimes(rng, 0.3, 0, 0.1)
+        self._valley_m = rng.choice([0, rng.uniform(0, 0.3), -rng.uniform(0, 0.09)])
+        self._heap_m = sometimes(rng, 0.45, 0, 0.09)
+        self._furrows_m = sometimes(rng, 0.55, 0, 0.025)
         self._ballast_slope = rng.uniform(0.25, 0.67)
         self._ballast_depth_m = (
             rng.uniform(0.25, 0.8) if rng.random() < 0.8 else rng.uniform(0, 0.2)
@@ -76,10 +84,11 @@ class Line:
         relief_m = log_uniform(rng, 0.1, 2.0)
         self._land_m = rng.uniform(-1.3, 0.1) + relief_m * _varying(rng, self._s, 150, 25)
         self._sidelong = _varying(rng, self._s, 300, 50) * sometimes(rng, 0.5, 0, 0.06)
+        self._terrace_m = sometimes(rng, 0.3, 0.03, 0.25)
         self._bumps = [
             (rng.uniform(25, 60), log_uniform(rng, 0.05, 0.7)),
-            (rng.uniform(5, 12), log_uniform(rng, 0.015, 0.15)),
-            (rng.uniform(1, 3), log_uniform(rng, 0.004, 0.05)),
+            (rng.uniform(5, 12), log_uniform(rng, 0.01, 0.15)),
+            (rng.uniform(1, 3), log_uniform(rng, 0.003, 0.05)),
         ]
 
     @property
@@ -119,6 +128,7 @@ class Line:
         z -= between * self._valley_m * np.clip((aside_m - 1.3) / 0.7, 0, 1)
         z += self._heap_m * np.clip(1 - np.abs(past_shoulder_m + 0.3) / 0.4, 0, 1)
         z += self._ballast_unevenness_m * self.noise(s / 4, t / 1.5 + 50)
+        z += self._furrows_m * (1 + 2 * ease(past_toe_m)) * self.noise(s / 150 + 80, t / 1.3)
         into_ditch_m = past_toe_m - self._cess_m[side]
         ditch_m = self._ditch_depth_m[side] * np.clip(
             1 + 0.4 * self.noise(s / 60, 90.0 + side), 0, 2
@@ -128,6 +138,9 @@ class Line:
         land += t * np.interp(s, self._s, self._sidelong)
         for scale_m, height_m in self._bumps[:2]:
             land += height_m * self.noise(x / scale_m, y / scale_m)
+        if self._terrace_m:
+            plots = self.noise(np.floor(x / 31) * 1.7, np.floor(y / 43) * 1.7)
+            land += self._terrace_m * plots
         room_m = np.maximum(into_ditch_m - self._ditch_width_m * (ditch_m > 0) * 0.7, 0)
         z += np.clip(land - top + depth_m, -room_m * self._bank_slope, room_m * self._bank_slope)
         scale_m, height_m = self._bumps[2]

@@ -9,7 +9,13 @@ from scipy import ndimage
 from gis_gradecross.arrays import Array
 from gis_gradecross.safety.hangup import Lanes
 from gis_gradecross.simulate.line import RAIL_HEAD_M, Line
-from gis_gradecross.simulate.surface import Material, Surface, ease, log_uniform, sometimes
+from gis_gradecross.simulate.surface import (
+    Material,
+    Surface,
+    ease,
+    log_uniform,
+    sometimes,
+)
 from gis_gradecross.terrain.frame import Frame
 
 _HALF_LENGTH_M = 110
@@ -197,6 +203,6 @@ def _approach_profiles(rng: np.random.Generator) -> list[Array]:
         easing = ease((_PROFILE_M - rng.uniform(3, 22)) / rng.uniform(4, 20))
         grades = grade * rounding * (1 - easing) + rng.normal(0, 0.012) * easing
         waves = ndimage.gaussian_filter1d(rng.standard_normal(len(_PROFILE_M)), rng.uniform(12, 40))
-        unevenness_m = sometimes(rng, 0.6, 0, 0.015) * waves / waves.std() * ease(_PROFILE_M / 3)
+        unevenness_m = sometimes(rng, 0.6, 0, 0.02) * waves / waves.std() * ease(_PROFILE_M / 3)
         profiles.append(np.cumsum(grades) * 0.1 + unevenness_m)
     return profiles

@@ -53,6 +53,8 @@ class Sensor:
     centreline_error_m: float = 0.0
     cell_m: float | None = None
     """Of a terrain model."""
+    reach_m: tuple[float, float] = (SWATH_M, SWATH_M)
+    """Where the data stops, beyond the outer track on the right and on the left."""
 
     @classmethod
     def typical(cls, view: View, density_per_m2: float | None = None) -> "Sensor":
@@ -64,8 +66,15 @@ class Sensor:
     @classmethod
     def random(cls, rng: np.random.Generator, view: View) -> "Sensor":
         has_intensity, has_classes = bool(rng.random() < 0.65), bool(rng.random() < 0.4)
+        right_m, left_m = (rng.uniform(3, 20) if rng.random() < 0.06 else SWATH_M for _ in "rl")
         if view == "mobile":
-            return cls(view, log_uniform(rng, 60, 300), rng.uniform(0.004, 0.025), has_intensity)
+            return cls(
+                view,
+                log_uniform(rng, 60, 300),
+                rng.uniform(0.004, 0.025),
+                has_intensity,
+                reach_m=(right_m, left_m),
+            )
         return cls(
             view,
             log_uniform(rng, 1.2, 12) if rng.random() < 0.93 else rng.uniform(0.4, 1.2),
@@ -75,6 +84,7 @@ class Sensor:
             sometimes(rng, 0.6, 0, 0.07),
             rng.uniform(0, 3) if rng.random() < 0.8 else rng.uniform(3, 5),
             float(rng.choice([0.5, 1, 1, 1])) if view == "terrain" else None,
+            (right_m, left_m),
         )
 
 
@@ -136,7 +146,13 @@ class Survey:
             kind.astype(np.uint8),
             strip.astype("u2"),
         )
-        return hits.s, points
+        covered = self.covers(hits.t)
+        return (hits.s, points) if covered.all() else (hits.s[covered], points.take(covered))
+
+    def covers(self, t: Array) -> Array:
+        """Whether the data reaches each offset from the line."""
+        right_t, left_t = self.scene.line.track_t[[0, -1]] + np.array([-1, 1]) * self.sensor.reach_m
+        return (t > max(right_t, -SWATH_M)) & (t < min(left_t, SWATH_M))
 
     def _pulses(
         self, rng: np.random.Generator, start_m: float, end_m: float

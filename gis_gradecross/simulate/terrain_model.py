@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from gis_gradecross.arrays import Array
-from gis_gradecross.simulate.sensors import SWATH_M, Survey
+from gis_gradecross.simulate.sensors import Survey
+from gis_gradecross.simulate.surface import ease, sometimes
 from gis_gradecross.terrain.points import Points
 from gis_gradecross.terrain.raster import binned, local_mean
 
@@ -13,6 +14,8 @@ from gis_gradecross.terrain.raster import binned, local_mean
 def cell_centres(survey: Survey) -> Iterator[Points]:
     """The model's cells, a few hundred metres of line at a time."""
     cell_m = survey.sensor.cell_m or 1.0
+    rng = np.random.default_rng([survey.scene.seed, 3])
+    speckle_m, height_step_m = sometimes(rng, 0.5, 0, 0.02), rng.choice([0.001, 0.01])
     chunks = list(survey.chunks())
     for n, (s, _) in enumerate(chunks):
         around = chunks[max(n - 1, 0) : n + 2]
@@ -21,9 +24,10 @@ def cell_centres(survey: Survey) -> Iterator[Points]:
         x, y, z = (np.concatenate([getattr(p, axis) for p in near]) for axis in "xyz")
         x, y, z = _gridded(x, y, z, cell_m, survey.sensor.density_per_m2)
         along, aside = survey.scene.line.frame.locate(x, y)
-        z = _patched_under_bridges(survey, x, y, z, along, aside)
+        z = _patched(survey, z + speckle_m * rng.standard_normal(len(z)), along, aside)
+        z = np.round(z / height_step_m) * height_step_m
         nothing = np.zeros(len(z), np.uint8)
-        inside = (along >= s[0]) & (along < end_m) & (np.abs(aside) < SWATH_M)
+        inside = (along >= s[0]) & (along < end_m) & survey.covers(aside)
         yield Points(x, y, z, nothing, nothing, nothing).take(inside)
 
 
@@ -44,18 +48,20 @@ def _gridded(
     return west + (column + 0.5) * cell_m, south + (row + 0.5) * cell_m, base + heights.ravel()
 
 
-def _patched_under_bridges(
-    survey: Survey, x: Array, y: Array, z: Array, s: Array, t: Array
-) -> Array:
-    """Where a deck was taken out, the ground beneath it is a smooth guess, and often too high."""
+def _patched(survey: Survey, z: Array, s: Array, t: Array) -> Array:
+    """Where a deck or a roof was taken out, the ground is a smooth guess, and often too high."""
     line = survey.scene.line
     for site in survey.scene.sites:
-        if site.kind != "overbridge" or not site.road or survey.keeps_decks:
-            continue
         rng = np.random.default_rng([survey.scene.seed, 3, int(site.s)])
-        u, v = site.road.frame.locate(x, y)
-        under = (np.abs(v) < site.road.width_m / 2 + 1) & (np.abs(s - site.s) < 60)
-        under &= z < line.level_m(s) + 1
-        guess = line.level_m(s) + rng.uniform(-0.3, 0.3) + 0.12 * line.noise(u / 12, v / 40)
-        z = np.where(under, z + min(rng.uniform(0.3, 1.5), 1) * (guess - z), z)
+        if site.kind == "overbridge" and site.road and not survey.keeps_decks:
+            angle, half_m = site.road.angle, site.road.width_m / 2 + 1
+        elif site.kind in ("platform", "yard", "turnout", "road_beside") and rng.random() < 0.7:
+            angle, half_m = np.pi / 2 + rng.normal(0, 0.3), rng.uniform(2, 11)
+        else:
+            continue
+        aside_m = (s - site.s) * np.sin(angle) - (t - line.track_t.mean()) * np.cos(angle)
+        under = ease((half_m - np.abs(aside_m)) / rng.uniform(0.5, 3)) * (z < line.level_m(s) + 1.3)
+        swell = line.noise(t / rng.uniform(6, 25), aside_m / rng.uniform(5, 30))
+        guess = line.level_m(s) + rng.uniform(-0.2, 0.25) + rng.uniform(0.03, 0.2) * swell
+        z = z + under * min(rng.uniform(0.6, 2), 1) * (guess - z)
     return z

@@ -1,0 +1,147 @@
+"""`train`: a detector from simulated lines, or an existing one taught from real ones."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj import CRS
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.batch.job import Job
+from gis_gradecross.batch.plan import Plan, make_plan
+from gis_gradecross.batch.surveys import joined, surveys_in
+from gis_gradecross.batch.workers import Workers
+from gis_gradecross.detect.model import Detector, load_detector
+from gis_gradecross.errors import InputError
+from gis_gradecross.learn.course import SCENES, adapt, from_simulation
+from gis_gradecross.learn.lines import Labels, TrainingLine
+from gis_gradecross.read.crs import Overrides
+from gis_gradecross.settings import Settings
+from gis_gradecross.store.atomic import replacing
+from gis_gradecross.store.geopackage import read_results
+from gis_gradecross.store.reviews import reviewed_places
+from gis_gradecross.terrain.blocks import blocks_under
+from gis_gradecross.terrain.cells import Cells, ground_cells
+
+_SCENES = (12, 5000)
+_SEEDS = 10_000
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A detector, and what is known of its fitting."""
+
+    detector: Detector
+    path: Path
+    summary: str
+    window_errors: dict[tuple[float, float], float] = field(default_factory=dict)
+    """With a search: the share of held-out steps misjudged with each W and H, in metres."""
+
+
+def train(
+    out: str | Path = "detector.npz",
+    *,
+    seed: int = 0,
+    scenes: int = SCENES,
+    search_window: bool = False,
+    labelled: Sequence[str | Path] = (),
+    reviews: Sequence[str | Path] = (),
+    model: str | Path | None = None,
+    crs: str | CRS | None = None,
+    z_unit: str | None = None,
+    jobs: int | None = None,
+    progress: Callable[[str, float], None] | None = None,
+) -> Trained:
+    """Fit a detector and write it to `out`.
+
+    With no real lines it is built from `scenes` simulated ones, and `search_window` also searches
+    for the published classifier's W and H. Otherwise `model`, or the shipped detector, is taught
+    from `labelled` folders (scans, `track.*` and `labels.*`) and from output folders with `reviews`.
+    """
+    advance = progress or (lambda stage, done: None)
+    if not _SCENES[0] <= scenes <= _SCENES[1] or not 0 <= seed < _SEEDS:
+        raise InputError(
+            f"Give {_SCENES[0]} to {_SCENES[1]} scenes, and a seed from 0 to {_SEEDS - 1}."
+        )
+    if Path(out).is_dir():
+        raise InputError(f"{out}: is a folder. Give --out a file name, such as detector.npz.")
+    errors: dict[tuple[float, float], float] = {}
+    with replacing(Path(out)) as draft:
+        if labelled or reviews:
+            advance("reading real lines", 0.0)
+            overrides = Overrides.parse(crs, z_unit)
+            lines = [line for folder in labelled for line in labelled_lines(folder, overrides)]
+            lines += [line for folder in reviews for line in _reviewed_lines(folder, overrides)]
+            advance("learning", 0.5)
+            detector, summary = adapt(load_detector(model), lines, seed)
+        else:
+            detector, summary, errors = from_simulation(seed, scenes, search_window, jobs, advance)
+        with draft.open("wb") as file:
+            detector.save(file)
+    advance("done", 1.0)
+    return Trained(detector, Path(out), summary, errors)
+
+
+def labelled_lines(folder: str | Path, overrides: Overrides) -> list[TrainingLine]:
+    """The lines of a folder in which every crossing is labelled."""
+    track, labels = (_only(Path(folder), name) for name in ("track", "labels"))
+    try:
+        places = pyogrio.read_dataframe(labels).rename(columns=str.lower)
+    except (DataSourceError, DataLayerError) as error:
+        raise InputError(f"{labels}: not a vector file that can be read.") from error
+    if "kind" not in places or getattr(places, "crs", None) is None:
+        raise InputError(f"{labels}: needs points with a CRS and a `kind`, such as `crossing`.")
+    plan = make_plan([folder], track, None, overrides)
+    centres = places.to_crs(plan.crs).centroid
+    xy = (centres.x + 1j * centres.y).to_numpy()
+    kind = places["kind"].astype(str).str.strip().str.lower().to_numpy()
+    crossing, doubtful = kind == "crossing", kind == "doubtful"
+    return list(_lines(plan, Labels(xy[crossing], xy[~crossing & ~doubtful], xy[doubtful])))
+
+
+def _only(folder: Path, name: str) -> Path:
+    beside_shapes = {".dbf", ".shx", ".prj", ".cpg", ".qml", ".qix"}
+    found = [path for path in folder.glob(f"{name}.*") if path.suffix.lower() not in beside_shapes]
+    if len(found) != 1:
+        raise InputError(f"{folder}: needs one file named {name}.*, such as {name}.geojson.")
+    return found[0]
+
+
+def _reviewed_lines(folder: str | Path, overrides: Overrides) -> list[TrainingLine]:
+    results = read_results(folder)
+    crossings, others = reviewed_places(results)
+    if not len(crossings) + len(others):
+        raise InputError(
+            f"{folder}: holds no reviews. Accept, reject or add crossings in QGIS first."
+        )
+    inputs = results.meta["inputs"]
+    plan = make_plan(inputs["scans"], inputs["track"], None, overrides)
+    return list(_lines(plan, Labels(crossings, others, crossings[:0], complete=False)))
+
+
+def _lines(plan: Plan, labels: Labels) -> Iterator[TrainingLine]:
+    settings = Settings()
+    with TemporaryDirectory() as cache, Workers(jobs=1) as workers:
+        job = Job(plan, settings, Path(cache), workers)
+        job.decode(lambda done: None)
+        if job.problems:
+            raise InputError(next(iter(job.problems.values())))
+        for stretch in plan.stretches:
+            ids = [name for name in blocks_under(stretch.corridor) if name in job.blocks]
+            if ids and (
+                labels.complete or _any_within(stretch.corridor, labels.crossings, labels.others)
+            ):
+                blocks = (joined(name, surveys_in(name, job.blocks[name])) for name in ids)
+                cells = Cells.join([ground_cells(block, settings) for block in blocks])
+                cell_m = max(origin.cell_m or 0 for name in ids for origin in job.blocks[name])
+                yield TrainingLine(stretch, cells, cell_m or None, labels)
+
+
+def _any_within(area: shapely.Polygon, *groups: Array) -> bool:
+    places = np.concatenate(groups)
+    return bool(shapely.contains_xy(area, places.real, places.imag).any())
