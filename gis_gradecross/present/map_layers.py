@@ -26,6 +26,8 @@ class MapLayer:
     tolerance_m: float = 0.1
     tooltip: Callable[[Row, Units], str] | None = None
     arrow: bool = False
+    merged: bool = False
+    """One line per symbol, which is far quicker to draw when all of it is in view."""
     deepest: int | None = None
     """With thousands of crossings, keep only this many rows of each, by `depth_m`."""
 
@@ -41,7 +43,7 @@ def _depth(row: Row, units: Units) -> str:
 
 
 MAP_LAYERS = (  # bottom first
-    MapLayer("track", "Track", tolerance_m=0.3),
+    MapLayer("track", "Track", tolerance_m=0.3, merged=True),
     MapLayer("road_surfaces", "Road surface", min_zoom=16, tolerance_m=0.2),
     MapLayer("danger_lines", "Danger line", min_zoom=17, tooltip=_depth, deepest=4),
     MapLayer("failure_points", "Failure point", min_zoom=18, tooltip=_depth, deepest=4),
@@ -68,6 +70,11 @@ def layer_data(layer: MapLayer, survey: Survey, units: Units, *, crowded: bool) 
             tooltip = [layer.tooltip(row, units)] if layer.tooltip else []
             features.append([values.index(value), _rings(shape), *tooltip])
     used = {feature[0] for feature in features}
+    if layer.merged:
+        features = [
+            [index, [ring for feature in features if feature[0] == index for ring in feature[1]]]
+            for index in sorted(used)
+        ]
     return {
         "name": layer.name,
         "title": layer.title,

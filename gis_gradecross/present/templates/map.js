@@ -29,7 +29,7 @@ function showResults(data, map, reliefGroup, groups) {
   data.layers.forEach((layer, index) => addLayer(map, groups[index], layer));
   const gravity = (crossing) => GRAVEST_FIRST.indexOf(crossing.verdict);
   const gravestFirst = [...crossings].sort((a, b) => gravity(a) - gravity(b));
-  const refreshMarkers = keepInView(map, groups.at(-1), gravestFirst, (c) => matching.has(c));
+  const refreshMarkers = keepInView(map, groups.at(-1), () => gravestFirst.filter((c) => matching.has(c)));
 
   function filter() {
     const verdicts = boxes.filter((box) => box.checked).map((box) => box.value);

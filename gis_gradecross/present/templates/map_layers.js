@@ -47,13 +47,13 @@ function loadImage(uri) {
   });
 }
 
-/* Keep `group` filled with the items in view. An item has `bounds` and `draw()`; a marker's also has
-   `at`, and of markers that would cover each other the earlier stays. Returns the refresh function. */
-function keepInView(map, group, items, wanted) {
+/* Keep `group` filled with the `wanted()` items in view. An item has `bounds` and `draw()`; a marker's
+   also has `at`, and of markers that would cover each other the earlier stays. Returns the refresh function. */
+function keepInView(map, group, wanted) {
   let drawn = new Set();
   function refresh() {
     const view = map.getBounds().pad(0.1);
-    let shown = items.filter((item) => wanted(item) && view.intersects(item.bounds));
+    let shown = wanted().filter((item) => view.intersects(item.bounds));
     if (shown.length > MOST_MARKERS && shown[0].at) {
       const taken = new Set();
       shown = shown.filter((item) => {
@@ -101,7 +101,7 @@ function zoomToFitHead(map, line) {
 }
 
 function addLayer(map, group, { name, features, symbols, minZoom, arrow }) {
-  const items = features.map(([index, steps, tooltip]) => {
+  function toItem([index, steps, tooltip]) {
     const [symbol, rings] = [symbols[index], steps.map(decodeRing)];
     const at = symbol.isPoint ? rings[0][0] : null;
     function draw() {
@@ -113,7 +113,9 @@ function addLayer(map, group, { name, features, symbols, minZoom, arrow }) {
       return arrow ? L.layerGroup([shape, arrowhead(map, rings[0], symbol.color)]) : shape;
     }
     const bounds = L.latLngBounds(rings.flat());
-    return { at, draw, bounds, minZoom: arrow ? Math.max(minZoom, zoomToFitHead(map, rings[0])) : minZoom };
-  });
-  keepInView(map, group, items, (item) => map.getZoom() >= item.minZoom);
+    return { at, draw, bounds, minZoom: arrow ? zoomToFitHead(map, rings[0]) : 0 };
+  }
+  let items; // decoded when first needed, so that a large map opens quickly
+  const zoomedIn = () => (map.getZoom() < minZoom ? [] : (items ??= features.map(toItem)));
+  keepInView(map, group, () => zoomedIn().filter((item) => map.getZoom() >= item.minZoom));
 }
