@@ -35,6 +35,8 @@ _BRIDGED_M = 2.4
 """Road this near to a ground point counts as observed: a parked car hides no crest."""
 _SHAPE_ERROR_M = 0.008
 _SHAPE_ERROR_PER_CELL = 0.02
+_SHAPE_ERROR_PER_GAP = 0.04
+"""What the fit cannot know: fine shape, a raster's own smoothing, and crests between sparse points."""
 
 
 @dataclass(frozen=True)
@@ -113,13 +115,16 @@ def fit_surface(ground: Corridor, road: Road, settings: Settings) -> RoadSurface
     bases = [model.basis(lane_u, lane_v) for lane_u, lane_v in zip(u, v, strict=True)]
     height_m = np.array([base_m + basis @ solution for basis in bases])
     cell_m = ground.raster_cell_m or 0
+    spacing_m = float(np.sqrt(2 * usable_m * np.ptp(on.s) / len(on.s)))
     lanes = Lanes(
         station_m,
         offset_m,
         np.where(_observed(on, u, v), height_m, np.nan),
         *rails_m,
         covariance_m2=np.array([basis @ (basis @ covariance).T for basis in bases]),
-        shape_error_m=_SHAPE_ERROR_M + _SHAPE_ERROR_PER_CELL * cell_m,
+        shape_error_m=_SHAPE_ERROR_M
+        + _SHAPE_ERROR_PER_CELL * cell_m
+        + _SHAPE_ERROR_PER_GAP * max(spacing_m - 1, 0),
     )
     row = (on.s - station_m[0]) / STATION_STEP_M
     counts = binned(row, 0 * row, (len(station_m), 1), on.cells.count)[:, 0]

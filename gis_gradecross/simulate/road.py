@@ -30,6 +30,9 @@ class Verge:
     blend_m: float
     kerb_m: float
     ditch_m: float
+    shoulder_m: float
+    """Level ground beside the carriageway, which ends at the track bed."""
+    raggedness: float
     levelling: float
     """How far the land around has been brought to the road's level, 0-1."""
 
@@ -41,6 +44,8 @@ class Verge:
             blend_m=sometimes(rng, 0.6, 1, 4),
             kerb_m=kerb_m,
             ditch_m=0 if kerb_m else sometimes(rng, 0.3, 0.15, 0.9),
+            shoulder_m=sometimes(rng, 0.35, 0.3, 3),
+            raggedness=sometimes(rng, 0.5, 0.1, 0.7),
             levelling=min(sometimes(rng, 0.55, 0.3, 1.3), 1),
         )
 
@@ -63,7 +68,9 @@ class Road:
     ) -> None:
         self.line, self.s = line, s
         self.middle_t = float(line.track_t.mean())
-        self.width_m = width_m or (rng.uniform(3, 8) if rng.random() < 0.6 else rng.uniform(7, 15))
+        self.width_m = width_m or (
+            rng.uniform(2.8, 8) if rng.random() < 0.6 else rng.uniform(7, 15)
+        )
         skew_deg = sometimes(rng, 0.45, -62, 62) + sometimes(rng, 0.6, -10, 10)
         self.angle = np.radians(90 + np.clip(skew_deg, -63, 63))
         self.material = Material.ASPHALT if rng.random() < 0.65 else Material.GRAVEL
@@ -154,11 +161,16 @@ class Road:
         slope = off_bed * verge.slope + (1 - off_bed) * np.maximum(
             0.3 / self._panel_end_m, verge.slope
         )
-        shaped = np.clip(z, edge_z - slope * out_m, edge_z + slope * out_m)
+        spread = np.exp(verge.raggedness * self.line.noise(u / 6, v / 6 + self.s) * off_bed)
+        fall_m = (
+            np.maximum(out_m - verge.shoulder_m * off_bed * spread * (beyond_m == 0), out_m / 10)
+            / spread
+        )
+        shaped = np.clip(z, edge_z - slope * fall_m, edge_z + slope * fall_m)
         if verge.blend_m and abs(self.lift_m) < 1:
             blend_m = off_bed * verge.blend_m + (1 - off_bed) * self._panel_end_m
-            shaped = edge_z + ease(out_m / blend_m) * (z - edge_z)
-        shaped -= verge.ditch_m * off_bed * np.sin(np.pi * np.clip((out_m - 0.7) / 3, 0, 1)) ** 2
+            shaped = edge_z + ease(fall_m / blend_m) * (z - edge_z)
+        shaped -= verge.ditch_m * off_bed * np.sin(np.pi * np.clip((fall_m - 0.7) / 3, 0, 1)) ** 2
         # A road that stops short leaves the track bed alone, and none buries a rail.
         shaped = np.where(beyond_m > 0, z + ease((aside_m - 1.5) / 1.0) * (shaped - z), shaped)
         on_road = out_m == 0
@@ -194,11 +206,11 @@ def _trend_basis(u: Array, v: Array) -> Array:
 
 def _approach_profiles(rng: np.random.Generator) -> list[Array]:
     """Height against distance from the flush zone, on the right and on the left."""
-    steepness = rng.choice([0.01, 0.04, 0.08, 0.13], p=[0.2, 0.4, 0.3, 0.1])
+    steepness = rng.choice([0.01, 0.04, 0.08, 0.16], p=[0.2, 0.33, 0.27, 0.2])
     signs = [(-1, -1), (-1, 1), (1, -1), (1, 1)][rng.choice(4, p=[0.68, 0.11, 0.11, 0.1])]
     profiles = []
     for sign in signs:
-        grade = sign * steepness * rng.uniform(0.15, 1)
+        grade = sign * steepness * rng.uniform(0.25, 1)
         rounding = np.clip(_PROFILE_M / log_uniform(rng, 0.2, 10), 0, 1)
         easing = ease((_PROFILE_M - rng.uniform(3, 22)) / rng.uniform(4, 20))
         grades = grade * rounding * (1 - easing) + rng.normal(0, 0.012) * easing

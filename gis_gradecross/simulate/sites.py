@@ -7,7 +7,7 @@ import numpy as np
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.simulate.line import Line, Siding
-from gis_gradecross.simulate.road import Road
+from gis_gradecross.simulate.road import Road, Verge
 from gis_gradecross.simulate.surface import Material, Surface, ease, sometimes
 
 Rng = np.random.Generator
@@ -29,7 +29,7 @@ class Site:
 def _crossing(rng: Rng, line: Line, s: float) -> Site:
     road = Road(rng, line, s)
     shapers: list[Shaper] = [road.shape]
-    if rng.random() < 0.25:
+    if rng.random() < 0.3:
         shapers.insert(0, _road_beside(rng, line, s, level_with=road))
     return Site("crossing", s, road, shapers)
 
@@ -76,7 +76,7 @@ def _beside(rng: Rng, line: Line, s: float) -> Site:
 def _road_beside(rng: Rng, line: Line, s: float, level_with: Road | None = None) -> Shaper:
     """A road along the line, which may join a crossing's approach."""
     side, half_m = rng.choice([-1, 1]), rng.uniform(1.7, 4)
-    t = _outer_t(line, side) + side * (half_m + rng.uniform(4, 16))
+    t = _outer_t(line, side) + side * (half_m + rng.uniform(3, 16))
     back_m, on_m = rng.uniform(25, 45, 2)
     below_m, verge_m = rng.uniform(0, 1.0), rng.uniform(1, 4)
     if level_with:
@@ -148,7 +148,7 @@ def _earthworks(rng: Rng, line: Line, s: float) -> Site:
 def _bridge_road(rng: Rng, line: Line, s: float, lift_m: float) -> Road:
     road = Road(rng, line, s, straight=True)
     road.lift_m = lift_m
-    road.verge = type(road.verge)(rng.uniform(0.5, 2), 0, 0, 0, 0)
+    road.verge = Verge(rng.uniform(0.5, 2), 0, 0, 0, 0, 0, 0)
     return road
 
 
