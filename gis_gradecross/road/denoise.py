@@ -35,7 +35,7 @@ def denoise(image: Array, labels: int = 256) -> Array:
         pyramid.append(
             even[::2, :, ::2] + even[1::2, :, ::2] + even[::2, :, 1::2] + even[1::2, :, 1::2]
         )
-    inbox = np.zeros((4, 1, labels, 1), np.int16)
+    inbox = np.zeros((4, *pyramid[-1].shape), np.int16)
     for data in reversed(pyramid):
         cost = np.minimum(data - data.min(axis=1, keepdims=True), _HOPELESS).astype(np.int16)
         inbox = inbox.repeat(2, axis=1).repeat(2, axis=3)[:, : len(cost), :, : cost.shape[2]]

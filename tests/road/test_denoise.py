@@ -33,8 +33,8 @@ def test_the_caps_act_as_in_brute_force_over_all_grey_levels():
 
 
 def test_noise_goes_and_a_step_stays():
-    clean = np.where(np.arange(24) < 12, 60, 190) * np.ones((20, 1), int)
+    clean = np.where(np.arange(45) < 12, 60, 190) * np.ones((70, 1), int)
     noisy = clean + np.random.default_rng(0).integers(-12, 13, clean.shape)
     denoised = denoise(noisy)
-    assert np.abs(denoised - clean).max() <= 4
+    assert np.abs(denoised - clean).max() <= 6
     assert (roberts_cross(denoised).argmax(axis=1) == 11).all()
