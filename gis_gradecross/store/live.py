@@ -47,15 +47,16 @@ def editing(path: Path) -> Iterator[Path]:
     """Yield a copy to change. It becomes the file's content if the block ends without error."""
     try:
         with _connect(path) as guard:
+            # With every page in memory, the file itself is touched only by the commit.
+            guard.execute("PRAGMA cache_spill = OFF")
             guard.execute("BEGIN IMMEDIATE")  # Other writers wait; readers do not.
-            version = _version(guard)
             for of_a_killed_run in path.parent.glob(f"{_DRAFTS}*"):
                 shutil.rmtree(of_a_killed_run, ignore_errors=True)
             with TemporaryDirectory(dir=path.parent, prefix=_DRAFTS) as folder:
                 draft = Path(folder, path.name)
                 _copy_out(path, draft)
                 yield draft
-                _copy_in(draft, path, guard, version)
+                _copy_in(draft, path, guard)
     except OutputError:
         raise
     except (sqlite3.Error, OSError) as error:
@@ -82,22 +83,28 @@ def _copy_out(path: Path, copy: Path) -> None:
         target.execute("PRAGMA journal_mode = DELETE")
 
 
-def _copy_in(draft: Path, path: Path, guard: sqlite3.Connection, version: int) -> None:
-    checked = False
+def _copy_in(draft: Path, path: Path, guard: sqlite3.Connection) -> None:
+    """A backup cannot start inside a transaction, so `guard` has to end its own first.
 
-    def check(status: int, *_: int) -> None:
-        """The backup takes the lock with its first page; an edit may slip in just before."""
-        nonlocal checked
-        _unless_busy(status)
-        if not checked and _version(guard) != version:
-            raise EditedMeanwhileError(f"{path}: is being edited. Run the command again.")
-        checked = True
+    It can keep its lock meanwhile, except in WAL mode. There an edit may slip in, but a second
+    connection can still read once the backup has the lock, and so can notice.
+    """
+    with _connect(path) as watcher:
+        unchecked = guard.execute("PRAGMA journal_mode").fetchone()[0] == "wal"
+        version = _version(watcher)
 
-    with _connect(draft) as source, _connect(path) as target:
-        # With every page in memory, the file itself is touched only by the commit.
-        target.execute("PRAGMA cache_spill = OFF")
+        def check(status: int, *_: int) -> None:
+            nonlocal unchecked
+            _unless_busy(status)
+            if unchecked and _version(watcher) != version:
+                raise EditedMeanwhileError(f"{path}: is being edited. Run the command again.")
+            unchecked = False
+
+        if not unchecked:
+            guard.execute("PRAGMA locking_mode = EXCLUSIVE")
         guard.rollback()
-        source.backup(target, pages=1, progress=check)
+        with _connect(draft) as source:
+            source.backup(guard, pages=1, progress=check)
 
 
 def _unless_busy(status: int) -> None:
