@@ -1,5 +1,6 @@
 """Figures as the reader expects them: metres and centimetres, or feet and inches."""
 
+import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -60,7 +61,8 @@ def named_units(name: str) -> Units:
 
 def in_united_states(longitude: float, latitude: float) -> bool:
     """Whether a place is in the one country whose railways are measured in feet and inches."""
-    outline = (files("gis_gradecross.present") / "united_states.wkt").read_text("ascii")
+    source = files("gis_gradecross.present") / "united_states.toml"
+    outline = tomllib.loads(source.read_text("utf-8"))["outline"]
     return bool(shapely.contains_xy(shapely.from_wkt(outline), longitude, latitude))
 
 
