@@ -63,7 +63,7 @@ def layer_data(layer: MapLayer, survey: Survey, units: Units, *, crowded: bool) 
     simple = shapely.simplify(frame.geometry.to_numpy(), layer.tolerance_m)
     shapes = shapely.transform(simple, survey.to_wgs84.transform, interleaved=False)
     values = list(style.symbols)
-    features = []
+    features: list[list[Any]] = []
     for row, shape in zip(records(frame), shapes, strict=True):
         value = str(row[style.field]).lower() if style.field else ""
         if (value := value if value in style.symbols else "") in style.symbols:
