@@ -1,0 +1,1 @@
+"""The Processing provider. A command is a subclass of `Command`, listed in `provider.py`."""

@@ -1,0 +1,77 @@
+"""`gradecross:inspect`."""
+
+from __future__ import annotations
+
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterNumber,
+)
+
+from .base import Command
+from .inputs import ScansParameter, VectorParameter, inventory_options, lines_option, scan_paths
+from .reconcile import add_inventory
+
+
+class Inspect(Command):
+    """Finds the road crossings in lidar scans or terrain models of a railway, and tells which
+    vehicles would hang up on each. With a crossing database, it also checks and corrects that.
+
+    The results folder gets a GeoPackage, height rasters, a web map and a report.
+
+    To measure crossings that you added or moved in review, run it again with the same folder.
+    Your reviews are kept, and only the track around those crossings is analysed again.
+    """
+
+    TITLE = "Inspect crossings"
+
+    def declare(self) -> None:
+        self.add(
+            ScansParameter("SCANS", "Scans"),
+            "LAS, LAZ or COPC point clouds, or elevation rasters: layers, files or folders.",
+        )
+        self.add(
+            VectorParameter("TRACK", "Track"),
+            "Rail centrelines, or the vehicle's trajectory: SBET, or CSV with time, x, y and z.",
+        )
+        self.add(
+            VectorParameter("ROADS", "Roads", optional=True), "Road centrelines, if you have them."
+        )
+        add_inventory(self, optional=True)
+        self.add_text_option(
+            "VEHICLE",
+            "Vehicle that decides the verdict",
+            "Such as lowboy or school-bus. The default, low-clearance, has a wheelbase of 36 ft "
+            "and a clearance of 5 in. Every vehicle is checked, whichever decides.",
+            advanced=False,
+        )
+        self.add_text_option("WHEELBASE", "Wheelbase of your own vehicle", "Metres, or 38ft.")
+        self.add_text_option("CLEARANCE", "Clearance of your own vehicle", "Metres, or 5in.")
+        self.add_option(
+            QgsProcessingParameterCrs("CRS", "CRS of the scans", optional=True),
+            "For scans that state none, or a wrong one.",
+        )
+        self.add_text_option("Z_UNIT", "Unit of height in the scans", "Likewise: m, ft or us-ft.")
+        self.add_text_option("SURVEY_DATE", "Survey date", "YYYY-MM-DD, in place of GPS time.")
+        self.add_option(
+            QgsProcessingParameterFile("MODEL", "Detector", optional=True),
+            "From `gradecross train`.",
+        )
+        self.add_option(
+            QgsProcessingParameterFile("CONFIG", "Settings file", optional=True),
+            "Settings and vehicles, as TOML.",
+        )
+        self.add_option(
+            QgsProcessingParameterNumber("JOBS", "Workers", optional=True, minValue=1),
+            "The default is one for every core.",
+        )
+
+    def arguments(self, parameters: dict, context: QgsProcessingContext) -> list[str]:
+        return [
+            *scan_paths(parameters.get("SCANS"), context),
+            f"--out={self.folder}",
+            *lines_option("track", parameters.get("TRACK"), context, self.folder),
+            *lines_option("roads", parameters.get("ROADS"), context, self.folder),
+            *inventory_options(parameters.get("INVENTORY"), context, self.folder),
+        ]

@@ -1,0 +1,39 @@
+"""One `gradecross` command, with its progress and its messages passed on."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Sequence
+
+from qgis.core import QgsProcessingFeedback
+
+from ..about import PluginError
+from . import child
+
+_PROGRESS = re.compile(r"(\d+)% (.+)")
+_ERROR = "Error: "
+_FINISHED = (0, 3)  # With 3, some inputs were skipped, and each has been named.
+
+
+def run_command(program: Path, arguments: Sequence[str], feedback: QgsProcessingFeedback) -> None:
+    """Raises the program's own message if it fails."""
+
+    def pass_on(line: str) -> None:
+        if progress := _PROGRESS.fullmatch(line):
+            feedback.setProgress(float(progress[1]))
+            if progress[2] not in stages:
+                stages.add(progress[2])
+                feedback.setProgressText(progress[2].capitalize())
+        elif line.startswith(("Note: ", "Skipped: ")):
+            feedback.pushWarning(line)
+        elif not line.startswith(_ERROR):
+            feedback.pushConsoleInfo(line)
+
+    stages: set[str] = set()
+    feedback.pushCommandInfo(" ".join([str(program), *arguments]))
+    status, lines = child.run([program, *arguments], feedback, pass_on)
+    if status not in _FINISHED:
+        _, said, message = "\n".join(["", *lines]).rpartition(f"\n{_ERROR}")
+        ending = "\n".join(lines[-10:])
+        raise PluginError(message if said else f"gradecross ended with status {status}.\n{ending}")

@@ -1,0 +1,214 @@
+"""What there is to review, and the row of `reviews` that each decision gives."""
+
+from __future__ import annotations
+
+import math
+import uuid
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import Any
+
+from qgis.core import QgsApplication, QgsGeometry, QgsPointXY
+
+from ..results.file import ResultsFile, Row
+
+VERDICTS = ("dangerous", "marginal", "unknown", "clear")
+STATUSES = ("ambiguous", "moved", "not_found", "confirmed", "not_surveyed", "excluded")
+
+
+@dataclass(frozen=True)
+class Item:
+    """A row of `crossings` or of `inventory`, with its review. Either may be empty."""
+
+    fields: Row
+    review: Row
+
+    @property
+    def note(self) -> str:
+        return self.review.get("note") or ""
+
+    @property
+    def decision(self) -> str | None:
+        return self.review.get("decision")
+
+    @property
+    def point(self) -> QgsPointXY:
+        return self.fields["geometry"].asPoint()
+
+    def noted(self, note: str) -> Row:
+        return self._review(note=note.strip() or None)
+
+    def _review(self, **changes: Any) -> Row:
+        kept = {name: value for name, value in self.review.items() if value is not None}
+        return {
+            **self._blank(),
+            "review_id": uuid.uuid4().hex,
+            **kept,
+            "decision": self.decision,
+            **changes,
+            "reviewer": QgsApplication.userFullName() or QgsApplication.userLoginName(),
+            "reviewed_at": datetime.now(timezone.utc).isoformat(timespec="milliseconds"),
+        }
+
+    def _blank(self) -> Row:
+        raise NotImplementedError
+
+
+class Crossing(Item):
+    """`fields` is empty for a crossing that was added since the last run."""
+
+    @property
+    def key(self) -> str:
+        return self.crossing_id or self.review["review_id"]
+
+    @property
+    def crossing_id(self) -> str | None:
+        return self.fields.get("crossing_id")
+
+    @property
+    def title(self) -> str:
+        return self.fields.get("road_name") or self.crossing_id or "New crossing"
+
+    @property
+    def decision(self) -> str | None:
+        """One that was typed into the layer stands, as it does for the program."""
+        return (self.fields.get("review") or "").strip().lower() or super().decision
+
+    @property
+    def point(self) -> QgsPointXY:
+        placed = self.review and (self.decision == "moved" or not self.fields)
+        return (self.review if placed else self.fields)["geometry"].asPoint()
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether `fields` describe the place where it now is."""
+        return bool(self.fields) and self.point.distance(super().point) < 0.01
+
+    @property
+    def state(self) -> str:
+        return self.fields["verdict"] or "unknown" if self.is_measured else "unknown"
+
+    def accepted(self) -> Row:
+        placed = self.decision in ("moved", "added")
+        return self._review() if placed else self._decided("accepted")
+
+    def rejected(self) -> Row:
+        return self._decided("rejected") if self.fields else self.withdrawn()
+
+    def withdrawn(self) -> Row:
+        return self._decided(None)
+
+    def moved(self, to: QgsPointXY) -> Row:
+        if not self.fields:
+            return self._review(geometry=QgsGeometry.fromPointXY(to))
+        start = _origin(self.review) if self.review and self.decision == "moved" else self.point
+        return self._review(decision="moved", **_placed(to, start))
+
+    @staticmethod
+    def added(at: QgsPointXY) -> Row:
+        return Crossing({}, {})._review(decision="added", geometry=QgsGeometry.fromPointXY(at))
+
+    def _decided(self, decision: str | None) -> Row:
+        place = (self.fields or self.review)["geometry"].asPoint()
+        return self._review(decision=decision, **_placed(place, place))
+
+    def _blank(self) -> Row:
+        place = self.fields.get("geometry")
+        return {"crossing_id": self.crossing_id, "inventory_id": None, "geometry": place}
+
+
+class Listing(Item):
+    """A row of the database."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.fields['inventory_id']} {self.fields['source_row']}"
+
+    @property
+    def crossing_id(self) -> str | None:
+        return (self.review if self.decision else self.fields)["crossing_id"]
+
+    @property
+    def title(self) -> str:
+        return " ".join(filter(None, (self.fields["inventory_id"], self.fields["road_name"])))
+
+    @property
+    def state(self) -> str:
+        return self.fields["status"]
+
+    def decided(self, decision: str, crossing: Crossing) -> Row:
+        """`matched` with a crossing, or the correction to it `accepted` or `declined`."""
+        place = _placed(crossing.point, self.point)
+        return self._review(decision=decision, crossing_id=crossing.crossing_id, **place)
+
+    def unmatched(self) -> Row:
+        return self._review(
+            decision="unmatched", crossing_id=None, **_placed(self.point, self.point)
+        )
+
+    def withdrawn(self) -> Row:
+        return self._review(decision=None)
+
+    def _blank(self) -> Row:
+        names = ("inventory_id", "geometry")
+        return {"crossing_id": None, **{name: self.fields[name] for name in names}}
+
+
+def read_items(file: ResultsFile) -> tuple[list[Crossing], list[Listing]]:
+    """The crossings in the order of the report, and the database's rows by their need of a look."""
+    reviews = _located(file.rows("reviews"))
+    reviews.sort(key=lambda review: (bool(review["decision"]), review["reviewed_at"] or ""))
+    of_crossings = [review for review in reviews if not review["inventory_id"]]
+    by_id = {review["crossing_id"]: review for review in of_crossings}
+    rows = [row for row in _located(file.rows("crossings")) if row["crossing_id"]]
+    crossings = [Crossing(row, by_id.get(row["crossing_id"], {})) for row in rows]
+    known = {crossing.crossing_id for crossing in crossings}
+    crossings += [
+        Crossing({}, review)
+        for review in of_crossings
+        if review["decision"] == "added" and review["crossing_id"] not in known
+    ]
+    of_rows: dict[str, list[Row]] = {}
+    for review in reviews:
+        of_rows.setdefault(review["inventory_id"], []).append(review)
+    listings = [
+        Listing(row, _review_of(row, of_rows.get(row["inventory_id"], [])))
+        for row in _located(file.rows("inventory"))
+    ]
+    listings.sort(key=lambda row: (STATUSES.index(row.state), -(row.fields["offset_m"] or 0)))
+    return sorted(crossings, key=_urgency), listings
+
+
+def _located(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if not row["geometry"].isEmpty()]
+
+
+def _review_of(row: Row, reviews: list[Row]) -> Row:
+    """As for the program, it holds while the row is where it was listed, or was corrected to."""
+    listed = row["geometry"].asPoint()
+    for review in reversed(reviews):
+        if min(map(listed.distance, (_origin(review), review["geometry"].asPoint()))) <= 0.5:
+            return review
+    return {}
+
+
+def _urgency(crossing: Crossing) -> tuple[Any, ...]:
+    """One that has no priority yet comes first, and one that a run left out as rejected, last."""
+    priority = crossing.fields.get("priority")
+    if priority is None:
+        priority = -math.inf if crossing.decision == "rejected" else math.inf
+    return -priority, crossing.fields.get("margin_m") or 0.0, crossing.key or ""
+
+
+def _origin(review: Row) -> QgsPointXY:
+    point = review["geometry"].asPoint()
+    east_m, north_m = review["from_east_m"] or 0.0, review["from_north_m"] or 0.0
+    return QgsPointXY(point.x() + east_m, point.y() + north_m)
+
+
+def _placed(at: QgsPointXY, origin: QgsPointXY) -> Row:
+    return {
+        "geometry": QgsGeometry.fromPointXY(at),
+        "from_east_m": origin.x() - at.x(),
+        "from_north_m": origin.y() - at.y(),
+    }

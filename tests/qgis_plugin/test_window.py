@@ -1,0 +1,36 @@
+"""The plugin in the QGIS application itself, since pytest-qgis has only a stand-in for that."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("pytest_qgis", reason="needs QGIS; .ci/qgis installs it and runs this")
+
+import gradecross
+
+
+def test_review_by_key_then_inspect_again_from_the_dialog(line, out, tmp_path):
+    settings = tmp_path / "settings.ini"
+    settings.write_text("[PythonPlugins]\ngradecross=true\nprocessing=true\n")
+    plugins = Path(gradecross.__file__).parents[1]
+    command = ["qgis", "--nologo", "--noversioncheck", "--profiles-path", tmp_path / "profiles"]
+    command += [
+        "--globalsettingsfile",
+        settings,
+        "--code",
+        Path(__file__).with_name("in_window.py"),
+    ]
+    environment = os.environ | {"RESULTS": str(out), "QGIS_PLUGINPATH": str(plugins)}
+    subprocess.run(command, env=environment, check=True, timeout=200)
+
+    seen = json.loads((out / "seen.json").read_text())
+    assert seen["off_centre_m"] < 1
+    assert (seen["decisions"], seen["writing_a_note"]) == (["rejected"], True)
+    assert seen["again"]["TRACK"] == str(line / "track.geojson")
+    assert (seen["ran"], seen["last"]) == (True, "rejected")
+    assert seen["layers"].count("Crossings") == seen["layers"].count("Height along the track") == 1
+    assert {"SCANS", "TRACK", "INVENTORY", "OUTPUT"} <= set(seen["batch_columns"])
+    assert seen["unloaded"]
