@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from gis_gradecross.inventory.reconciling import reconcile_results
 from gis_gradecross.present.measures import named_units
 from gis_gradecross.present.pages import write_pages
 from gis_gradecross.store.geopackage import read_results
+from gis_gradecross.store.reviewed import with_reviews
 
 
 def report(folder: str | Path, *, pdf: bool = False, units: str | None = None) -> list[Path]:
@@ -24,4 +26,7 @@ def report(folder: str | Path, *, pdf: bool = False, units: str | None = None) -
     The paths of the map, the report and, if written, the PDF.
     """
     chosen = None if units is None else named_units(units)
-    return write_pages(Path(folder), read_results(folder), pdf=pdf, units=chosen)
+    results = with_reviews(read_results(folder))
+    if len(results["reviews"]):
+        results = reconcile_results(results, None)
+    return write_pages(Path(folder), results, pdf=pdf, units=chosen)

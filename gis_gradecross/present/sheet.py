@@ -178,8 +178,17 @@ def data_quality(crossing: Crossing, units: Units) -> Table:
                 _number(row["confidence"], "{:.0%}").replace("100%", "over 99%"),
             ),
             ("Review", wording.plain(row["review"]) or "Not reviewed"),
+            *(("Reviewer's note", note) for note in _notes(crossing)),
         ],
     )
+
+
+def _notes(crossing: Crossing) -> list[str]:
+    return [
+        f"Row {review['inventory_id']}: " * bool(review["inventory_id"]) + review["note"]
+        for review in crossing.rows("reviews")
+        if review["note"]
+    ]
 
 
 def _number(value: float | None, form: str) -> str:
