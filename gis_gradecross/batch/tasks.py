@@ -147,7 +147,7 @@ def judge_stretch(
 ) -> Judged:
     """Analyse one stretch, and write the rasters of the crossings on it."""
 
-    @lru_cache(maxsize=6)
+    @lru_cache(maxsize=4)
     def surveys_at(block_id: BlockId) -> list[Survey]:
         return surveys_in(block_id, blocks[block_id]) if block_id in blocks else []
 
