@@ -7,6 +7,7 @@ from typing import Any
 
 from gis_gradecross.catalogue import Rule, Vehicle, read_entries, shipped_tables
 from gis_gradecross.errors import InputError
+from gis_gradecross.mount import Mount
 from gis_gradecross.units import parse_length_m
 
 PRESETS = ("default", "paper")
@@ -41,6 +42,8 @@ class Settings:
     """Vehicles drive at least this far inside the road's edges."""
     min_density_per_m2: float = _within(1.0, 1, 1000)
     """Sparser ground can hide a crest, and gives no verdict."""
+    mount: Mount = Mount()  # noqa: RUF009  (It is frozen.)
+    """Of the sensor, for sources that are not yet on the map."""
 
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:
@@ -128,4 +131,15 @@ def _read_config(path: Path) -> dict[str, Any]:
         tables = values.get(kind, {})
         if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
             raise InputError(f"{path}: write each of the {kind} as a table, [{kind}.NAME].")
+    if "mount" in values:
+        values["mount"] = _read_mount(path, values["mount"])
     return values
+
+
+def _read_mount(path: Path, table: Any) -> Mount:
+    known = [setting.name for setting in fields(Mount)]
+    if not isinstance(table, dict) or table.keys() - known:
+        raise InputError(f"{path}: write [mount] as a table of these: {', '.join(known)}.")
+    if "calibration" in table:
+        table["calibration"] = str(path.parent / str(table["calibration"]))
+    return Mount(**table)

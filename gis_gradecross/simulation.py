@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 import geopandas as gpd
 import laspy
@@ -15,6 +15,8 @@ from pyproj import CRS
 from rasterio.transform import from_origin
 
 from gis_gradecross.errors import InputError
+from gis_gradecross.mount import Mount
+from gis_gradecross.simulate.capture import MOUNT, write_capture, write_poses
 from gis_gradecross.simulate.scene import EPSG, Scene, random_scene
 from gis_gradecross.simulate.sensors import SENSOR_HEIGHT_M, Sensor, Survey, View
 from gis_gradecross.simulate.sites import BUILDERS
@@ -35,12 +37,14 @@ class Simulated:
     scan: Path
     track: Path
     truth: Path
+    config: Path | None = None
+    """Holds the mount, for a capture."""
 
 
 def simulate(
     out: str | Path,
     *,
-    view: View = "mobile",
+    view: View | Literal["capture"] = "mobile",
     seed: int = 0,
     length_m: float = 600.0,
     density_per_m2: float | None = None,
@@ -54,12 +58,38 @@ def simulate(
 
     A site stands about every `spacing_m`: those in `kinds` in turn, or else a random mix of
     which half are crossings. `density_per_m2` is 300 from a rail vehicle and otherwise 8.
+    The view `capture` is the packets of an HDL-64E, with poses and a config that holds its mount.
     """
-    sensor = replace(
-        Sensor.typical(view, density_per_m2), has_intensity=intensity, has_classes=classes
-    )
+    if view == "capture" and (density_per_m2 or classes or not intensity):
+        raise InputError("A capture has its sensor's own density and intensity, and no classes.")
+    typical = Sensor.typical("mobile" if view == "capture" else view, density_per_m2)
+    sensor = replace(typical, has_intensity=intensity, has_classes=classes)
     _check(sensor, seed, length_m, spacing_m, kinds or [], tracks)
     scene = random_scene(seed, length_m, spacing_m=spacing_m, kinds=kinds, tracks=tracks)
+    if view == "capture":
+        files = _write_drive(Path(out), scene)
+    else:
+        files = _write_survey(Path(out), scene, sensor)
+    with replacing(files.truth) as draft:
+        draft.write_text(json.dumps(scene.truth(), indent=1), "utf-8")
+    return files
+
+
+def _write_drive(out: Path, scene: Scene) -> Simulated:
+    config = out / "config.toml"
+    files = Simulated(out / "capture.pcap", out / "track.csv", out / "truth.json", config)
+    with replacing(files.scan) as draft:
+        write_capture(draft, scene)
+    with replacing(files.track) as draft:
+        write_poses(draft, scene)
+    mount = [f"{k} = {v}\n" for k, v in asdict(MOUNT).items() if v != getattr(Mount, k)]
+    with replacing(config) as draft:
+        draft.write_text("".join(["[mount]\n", *mount]), "utf-8")
+    return files
+
+
+def _write_survey(out: Path, scene: Scene, sensor: Sensor) -> Simulated:
+    view = sensor.view
     files = Simulated(
         Path(out, "terrain.tif" if view == "terrain" else "scan.laz"),
         Path(out, "track.csv" if view == "mobile" else "track.geojson"),
@@ -73,8 +103,6 @@ def simulate(
         else:
             line = gpd.GeoSeries([scene.centreline(sensor.centreline_error_m)], crs=EPSG)
             line.to_crs(4326).to_file(draft)
-    with replacing(files.truth) as draft:
-        draft.write_text(json.dumps(scene.truth(), indent=1), "utf-8")
     return files
 
 
@@ -87,7 +115,8 @@ def _check(
     tracks: int | None,
 ) -> None:
     if sensor.view not in get_args(View):
-        raise InputError(f"There is no view {sensor.view!r}. Choose {', '.join(get_args(View))}.")
+        views = ", ".join([*get_args(View), "capture"])
+        raise InputError(f"There is no view {sensor.view!r}. Choose {views}.")
     if unknown := sorted(set(kinds) - BUILDERS.keys()):
         raise InputError(f"There is no kind {unknown[0]!r}. Choose from {', '.join(BUILDERS)}.")
     longest_m = _MOST_TERRAIN_MODEL_M if sensor.view == "terrain" else 200_000

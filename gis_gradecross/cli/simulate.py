@@ -12,8 +12,11 @@ from gis_gradecross.cli.app import app
 def simulate(
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
     view: Annotated[
-        Literal["mobile", "airborne", "terrain"],
-        Option(help="From a rail vehicle, from the air, or as a 1 m terrain model."),
+        Literal["mobile", "airborne", "terrain", "capture"],
+        Option(
+            help="From a rail vehicle, from the air, as a 1 m terrain model, or as the packets of "
+            "an HDL-64E tilted 45° down."
+        ),
     ] = "mobile",
     seed: Annotated[int, Option(help="One seed is one line, in every view.")] = 0,
     length: Annotated[float, Option(metavar="M", help="Length of the line.")] = 600,
@@ -45,3 +48,5 @@ def simulate(
         classes=classes,
     )
     echo(f"Scan:  {files.scan}\nTrack: {files.track}\nTruth: {files.truth}")
+    if files.config:
+        echo(f"Mount: {files.config} (give it as --config)")
