@@ -5,7 +5,6 @@ from dataclasses import asdict
 
 import numpy as np
 import shapely
-from scipy import signal
 from scipy.spatial import KDTree
 
 from gis_gradecross.arrays import Array
@@ -18,7 +17,7 @@ from gis_gradecross.safety.hangup import deepest_contact, drive
 from gis_gradecross.safety.verdict import DANGEROUS, MARGINAL, Judgement
 from gis_gradecross.settings import Settings
 from gis_gradecross.terrain.frame import Frame
-from gis_gradecross.terrain.raster import Raster
+from gis_gradecross.terrain.raster import Raster, peaks
 
 COARSEST_CELL_M = 1.0
 _COMPASS = (
@@ -193,10 +192,9 @@ def _danger(surface: RoadSurface, judgement: Judgement) -> dict[str, list[Row]]:
             runs[:1] if part == "wheelbase" and vehicle.length_m == vehicle.wheelbase_m else runs
         ):
             for lane, rise_m in enumerate(run.rise_m):
-                depth_m = np.maximum(rise_m.max(axis=1) - vehicle.clearances_m[part], 0)
+                depth_m = rise_m.max(axis=1) - vehicle.clearances_m[part]
                 apart = vehicle.wheelbase_m / 2 / surface.lanes.step_m
-                peaks = signal.find_peaks(np.pad(depth_m, 1), distance=apart)[0] - 1
-                for at in peaks[np.argsort(-depth_m[peaks])][:_LINES_PER_PASS]:
+                for at in peaks(depth_m, 0, apart)[:_LINES_PER_PASS]:
                     contact_m = run.contact_m[at, rise_m[at].argmax()]
                     xyz = _xyz(
                         surface, lane, np.r_[run.rear_axle_m[at], run.front_axle_m[at], contact_m]

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
-from scipy import ndimage, signal, special
+from scipy import ndimage, special
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.detect.steps import Run
@@ -17,6 +17,7 @@ from gis_gradecross.detect.tracks import BIN_M, SECTION_STEP_M, section_features
 from gis_gradecross.learners import Network
 from gis_gradecross.terrain.corridor import Corridor, squashed, taps
 from gis_gradecross.terrain.frame import Frame
+from gis_gradecross.terrain.raster import peaks
 from gis_gradecross.terrain.strip import Strip
 
 CENTRE_M = 0.375
@@ -80,10 +81,10 @@ def crossed_tracks(t: Array, features: Array, network: Network, mapped_t: Array)
     tracks = ndimage.correlate1d(chance, window)
     centres_m = ndimage.correlate1d(chance * t, window) / np.maximum(tracks, 1e-9)
     tracks[np.where(np.abs(t) <= 1.5, tracks, 0).argmax()] += 10
-    peaks = signal.find_peaks(tracks, height=0.4, distance=_CLOSEST_TRACKS_M / BIN_M)[0]
-    found_m = centres_m[peaks]
+    found = np.sort(peaks(tracks, 0.4, _CLOSEST_TRACKS_M / BIN_M))
+    found_m = centres_m[found]
     group = np.cumsum(np.diff(found_m, prepend=found_m[0]) > _WIDEST_GAP_M)
-    return found_m[group == group[tracks[peaks].argmax()]]
+    return found_m[group == group[tracks[found].argmax()]]
 
 
 def mapped_offsets(frame: Frame, s: float, lines: Sequence[shapely.LineString]) -> Array:

@@ -53,7 +53,10 @@ def _counts_below_canopy(
     tile = cell // side // per_tile * (side // per_tile) + cell % side // per_tile
     ground = np.full((side // per_tile) ** 2, np.inf)
     np.minimum.at(ground, tile, z[start])
-    ceiling = ground[tile] + canopy_m
+    # A stray return far below its neighbours must not turn the ground above it into canopy.
+    known = np.where(np.isinf(ground), -np.inf, ground).reshape(side // per_tile, -1)
+    around = ndimage.grey_closing(known, 3).ravel()
+    ceiling = np.where(around - ground > canopy_m / 2, around, ground)[tile] + canopy_m
     end = np.r_[start[1:], len(z)]
     begins = np.flatnonzero(np.diff(z) > _DETACHED_M) + 1
     owner = np.searchsorted(start, begins, side="right") - 1

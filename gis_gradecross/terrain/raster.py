@@ -56,3 +56,13 @@ def _halved(grid: Array) -> Array:
 def sampled(grid: Array, row: Array, column: Array) -> Array:
     """Bilinear values at fractional indices; the edge's value beyond it."""
     return ndimage.map_coordinates(grid, np.broadcast_arrays(row, column), order=1, mode="nearest")
+
+
+def peaks(values: Array, least: float, apart: float) -> Array:
+    """Indices of the local maxima above `least`, highest first, no two closer than `apart`."""
+    tops = np.flatnonzero((values > least) & (values == ndimage.maximum_filter1d(values, 3)))
+    kept: list[int] = []
+    for top in tops[np.argsort(-values[tops], kind="stable")]:
+        if all(abs(top - other) >= apart for other in kept):
+            kept.append(top)
+    return np.array(kept, np.intp)

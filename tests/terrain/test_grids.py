@@ -42,6 +42,16 @@ def test_canopy_is_dropped_and_a_mast_is_kept():
     np.testing.assert_allclose(grid[0, :3], [0.08, 8.0, np.nan], atol=1e-4)
 
 
+def test_a_stray_return_far_below_leaves_no_hole():
+    x, y = np.random.default_rng(0).uniform(0, 10, (2, 8000))
+    grid = mu_grid(
+        block_of(x, y, np.where(np.hypot(x - 5, y - 5).argmin() == np.arange(8000), -9.0, 0)),
+        0.5,
+        Settings(),
+    )
+    np.testing.assert_array_equal(grid[:20, :20], 0)
+
+
 def test_gaps_are_filled_only_within_reach():
     filled = fill_gaps(np.array([[1, np.nan, np.nan, np.nan, np.nan, np.nan, 2]]), 2)
     np.testing.assert_equal(filled, [[1, 1, 1, np.nan, 2, 2, 2]])
