@@ -1,0 +1,122 @@
+"""Which differences at a crossing are more than noise, and what they add up to."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from math import hypot
+
+import shapely
+
+from gis_gradecross.change.alignment import Offset
+from gis_gradecross.change.clearance import RoadChange
+from gis_gradecross.findings import Row
+from gis_gradecross.sight.masts import PROTECTION_OF
+from gis_gradecross.sight.views import OBSTRUCTION
+
+WORSE, BETTER, UNCHANGED = "worse", "better", "unchanged"
+NEW, REMOVED, NOT_SURVEYED = "new", "removed", "not_surveyed"
+
+LEAST_CHANGE_M = 0.02
+LEAST_SINKING_M = 0.03
+LEAST_SIGHT_M = 15.0
+LEAST_SIGHT_SHARE = 0.3
+_GRAZING_M = 0.3
+"""A view that ends at something barely higher than the line comes and goes with the noise."""
+_SAME_EYE_M = 3.0
+_RANK = {"none": 0, "passive": 1, "lights": 2, "gates": 3}
+
+Rows = Mapping[str, Sequence[Row]]
+"""A crossing's rows of each layer. A null is None."""
+Finding = tuple[str, str]
+"""`WORSE`, `BETTER` or `UNCHANGED`, and a sentence."""
+
+
+def judge(old: Rows, new: Rows, road: RoadChange | None, offset: Offset) -> Row:
+    """The fields of `changes` for a crossing that both surveys have. Any worsening decides."""
+    (before,), (now,) = old["crossings"], new["crossings"]
+    bound_m = max(LEAST_CHANGE_M, hypot(before["uncertainty_m"] or 0, now["uncertainty_m"] or 0))
+    judged = "unknown" not in (before["verdict"], now["verdict"])
+    sight_m = _sight_change_m(old["sight_lines"], new["sight_lines"], offset)
+    findings = [*(_of_the_road(road, bound_m) if road else []), *_of_the_devices(old, new)]
+    if sight_m:
+        words = f"A sight line is {abs(sight_m):.0f} m {'longer' if sight_m > 0 else 'shorter'}."
+        findings.append((BETTER if sight_m > 0 else WORSE, words))
+    tones = {tone for tone, _ in findings}
+    # What was not seen may have got worse, so a partly seen road is never called unchanged.
+    status = UNCHANGED if road and judged else NOT_SURVEYED
+    if status == NOT_SURVEYED:
+        findings.append((status, "One of the surveys saw too little of the road to compare it."))
+    elif BETTER in tones:
+        status = BETTER
+    if before["verdict"] != now["verdict"]:
+        findings.append((status, f"The verdict went from {before['verdict']} to {now['verdict']}."))
+    return {
+        "status": WORSE if WORSE in tones else status,
+        "clearance_change_m": road and road.needed_m,
+        "uncertainty_m": road and bound_m,
+        "sank_m": road and road.sank_m,
+        "sight_change_m": sight_m,
+        "reason": " ".join(words for _, words in findings) or "No significant change.",
+    }
+
+
+def _of_the_road(road: RoadChange, bound_m: float) -> Iterator[Finding]:
+    # A mean over the approaches is far steadier than the one worst place, and shows settling first.
+    settled = abs(road.sank_m) > max(LEAST_SINKING_M, bound_m / 2)
+    if abs(road.needed_m) > bound_m:
+        amount = f"{abs(road.needed_m) * 100:.0f} cm {'more' if road.needed_m > 0 else 'less'}"
+        yield WORSE if road.needed_m > 0 else BETTER, f"A vehicle needs {amount} clearance."
+    if settled:
+        tone = WORSE if road.sank_m > 0 else BETTER
+        agrees = road.needed_m * road.sank_m > 0 or abs(road.needed_m) < LEAST_CHANGE_M
+        amount = f"{abs(road.sank_m) * 100:.0f} cm {'lower' if road.sank_m > 0 else 'higher'}"
+        yield tone if agrees else UNCHANGED, f"The approaches lie {amount} against the track."
+
+
+def _sight_change_m(old: Sequence[Row], new: Sequence[Row], offset: Offset) -> float | None:
+    """The worst significant change, or else the best; None if no line can be compared."""
+    changes = []
+    for now in new:
+        eye = shapely.get_coordinates(now["geometry"])[0] - (offset.east_m, offset.north_m)
+        for before in old:
+            same = (before["case"], before["looking"]) == (now["case"], now["looking"])
+            if same and hypot(*shapely.get_coordinates(before["geometry"])[0] - eye) < _SAME_EYE_M:
+                changes += _view_change_m(before, now)
+    if not changes:
+        return None
+    return min(changes) if min(changes) < 0 else max(changes)
+
+
+def _view_change_m(before: Row, now: Row) -> list[float]:
+    """Only an obstruction where the other survey saw open ground is a change."""
+    shorter, longer = sorted((before, now), key=lambda line: line["available_m"])
+    open_m = min(longer["available_m"], longer["seen_m"])
+    matters_m = now["required_m"] or before["required_m"] or 300.0
+    gap_m = open_m - shorter["available_m"]
+    significant = (
+        shorter["ends_at"] == OBSTRUCTION
+        and (shorter["hidden_by_m"] or 0) > _GRAZING_M
+        and shorter["available_m"] < matters_m
+        and gap_m > max(LEAST_SIGHT_M, LEAST_SIGHT_SHARE * open_m)
+    )
+    if significant:
+        return [-gap_m if shorter is now else gap_m]
+    return [0.0] if before["seen_m"] and now["seen_m"] else []
+
+
+def _of_the_devices(old: Rows, new: Rows) -> Iterator[Finding]:
+    ranks = [_RANK.get(row["protection"]) for rows in (old, new) for row in rows["warning_devices"]]
+    if len(ranks) < 2 or ranks[0] is None or ranks[1] is None:
+        return
+    before, now = (
+        Counter(row["kind"] for row in rows["assets"] if row["kind"] in PROTECTION_OF)
+        for rows in (old, new)
+    )
+    if step := (ranks[1] - ranks[0]) or (now.total() - before.total()):
+        yield (
+            BETTER if step > 0 else WORSE,
+            f"The warning devices went from {_listed(before)} to {_listed(now)}.",
+        )
+
+
+def _listed(kinds: Counter[str]) -> str:
+    return ", ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in sorted(kinds.items())) or "none"

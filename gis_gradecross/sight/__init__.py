@@ -1,0 +1,1 @@
+"""What a driver can see from the road, and the masts that stand beside it."""

@@ -1,0 +1,257 @@
+"""The coarse record of a block: which heights are occupied in each half-metre cell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.terrain.blocks import BLOCK_CELLS, CELL_M, Block
+from gis_gradecross.terrain.mu import run_starts
+
+LAYER_M = 0.5
+LAYERS = 32
+SQUARE_CELLS = 4
+"""The ground and the coverage are kept in squares of 2 m."""
+STANDING_M = 0.6
+"""Lower returns are the ground and its grass."""
+
+_SQUARES = BLOCK_CELLS // SQUARE_CELLS
+_OPENINGS = ((3, 1.0), (7, 2.2), (15, 5.0))
+"""Window in squares, and the height above which a thing narrower than that is not ground."""
+_HEADROOM_M = 2.2
+_SHRUB_M = 4.0
+"""A hedge or a bush is taken to reach the ground, even if some pulses get through it."""
+_EVEN_SHARE = 0.72
+_SPARSEST_PER_M2 = 0.55
+"""With fewer returns, a hedge could lie between them."""
+_COARSEST_SURFACE_M = 2.1
+_WIRE_M = 1.6
+"""In a surface model, what is narrower than this and higher than a shrub is a wire or a mast."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """One entry for each occupied cell, and grids over the block with rows from the south."""
+
+    entry: Array
+    """For each cell, its place in the arrays below, or -1."""
+    place: Array
+    """x + iy of its highest return."""
+    ground: Array
+    solid_to: Array
+    """Nothing can be seen below this level."""
+    top: Array
+    layers: Array
+    """Bit n is set if there is a return in the nth `LAYER_M` above the ground."""
+    square_ground: Array
+    square_seen: Array
+    """Whatever stood in this square would have shown."""
+    spacing_m: float
+
+
+def columns_of(
+    block: Block,
+    *,
+    bare: bool = False,
+    from_side: bool = False,
+    surface: Block | None = None,
+    surface_cell_m: float = 1.0,
+) -> Columns | None:
+    """Reduce a block. A `bare` one holds only terrain; what stands on it is in `surface`.
+
+    A scanner that looks `from_side` can miss the ground under a crown that it sees well.
+    """
+    if not len(block.keys):
+        return None
+    cell, first, count = _runs(block)
+    lowest = block.take(first + np.minimum(count // 8, 2)).z.astype(np.float32)
+    square_ground = _square_ground(cell, lowest, filtered=not bare)
+    if surface is not None and len(surface.keys):
+        return _from_surface(surface, surface_cell_m, square_ground)
+    ground, highest = _interpolated(square_ground, cell), block.take(first + count - 1)
+    per_square = _per_square(cell)
+    spacing_m = CELL_M * SQUARE_CELLS / np.sqrt(np.percentile(per_square[per_square > 0], 60))
+    top = highest.z.astype(np.float32)
+    layers, solid_to = np.zeros(len(cell), np.uint32), lowest.copy()
+    seen = np.zeros_like(per_square, bool)
+    if not bare:
+        tall = np.flatnonzero(top > ground + STANDING_M)
+        layers[tall] = _layers(block, first[tall], count[tall], ground[tall])
+        raised = lowest > ground + STANDING_M
+        solid_to[raised] = ground[raised]
+        most = block.take(first[tall] + count[tall] // 4).z
+        tops = _Tops(cell[tall], most - ground[tall], top[tall] - ground[tall], spacing_m)
+        solid = tops.reach_ground(_grid(cell[~raised]), from_side=from_side)
+        shrub_top = np.minimum(ground[tall] + _shrub_top_m(layers[tall]), top[tall])
+        solid_to[tall[solid]] = np.maximum(shrub_top, most)[solid]
+        # A crown over ground that was not seen says nothing of what stands beneath it.
+        shown = _per_square(cell[lowest < np.maximum(solid_to + 0.01, ground + _HEADROOM_M)])
+        density = ndimage.uniform_filter(per_square / (SQUARE_CELLS * CELL_M) ** 2, 3)
+        seen = _closed(
+            (density >= _SPARSEST_PER_M2) & ((shown if from_side else per_square) > 0), 3
+        )
+    return Columns(
+        *(_entries(cell), highest.x + 1j * highest.y, ground, solid_to, top, layers),
+        *(square_ground, seen, float(spacing_m)),
+    )
+
+
+def _from_surface(surface: Block, cell_m: float, square_ground: Array) -> Columns:
+    """A surface model shows only tops, so all of it is solid but for its wires."""
+    cell, first, count = _runs(surface)
+    highest, ground = surface.take(first + count - 1), _interpolated(square_ground, cell)
+    top = highest.z.astype(np.float32)
+    open_cells = _grid(cell[top < ground + STANDING_M + 0.4])
+    pitch = max(round(cell_m / CELL_M), 1)
+    window = (int(_WIRE_M / max(cell_m, CELL_M)) + 1) * pitch
+    wire = (top > ground + _SHRUB_M) & _closed(open_cells, window).ravel()[cell]
+    seen = np.zeros(_SQUARES**2, bool)
+    seen[_square_of(cell)] = cell_m <= _COARSEST_SURFACE_M
+    return Columns(
+        _entries(cell),
+        highest.x + 1j * highest.y,
+        ground,
+        np.where(wire, ground, top),
+        top,
+        np.zeros(len(cell), np.uint32),
+        square_ground,
+        _closed(seen.reshape(_SQUARES, -1), 3) & np.isfinite(square_ground),
+        max(cell_m, CELL_M),
+    )
+
+
+def _runs(block: Block) -> tuple[Array, Array, Array]:
+    cell = block.keys.view("<u2")[3::4]
+    first = run_starts(cell)
+    return cell[first].astype(np.intp), first, np.diff(first, append=len(cell))
+
+
+def _entries(cell: Array) -> Array:
+    entry = np.full(BLOCK_CELLS**2, -1, np.int32)
+    entry[cell] = np.arange(len(cell))
+    return entry
+
+
+def _square_of(cell: Array) -> Array:
+    return cell // (BLOCK_CELLS * SQUARE_CELLS) * _SQUARES + cell % BLOCK_CELLS // SQUARE_CELLS
+
+
+def _square_ground(cell: Array, lowest: Array, *, filtered: bool) -> Array:
+    """The ground, carried on under roofs and a little past the edge of the data; NaN beyond."""
+    low = np.full(_SQUARES**2, np.inf, np.float32)
+    np.minimum.at(low, _square_of(cell), lowest)
+    low = low.reshape(_SQUARES, -1)
+    empty = np.isinf(low)
+    known = ~empty
+    if filtered:
+        around = np.ones((3, 3), bool)
+        around[1, 1] = False
+        next_lowest = ndimage.minimum_filter(low, footprint=around, mode="mirror")
+        closed = ndimage.minimum_filter(ndimage.maximum_filter(np.where(empty, -np.inf, low), 3), 3)
+        # A stray return lies below level neighbours; around a gap in a canopy they are high.
+        with np.errstate(invalid="ignore"):
+            pit = (low < closed - 0.5) & (low < next_lowest - 0.4) & (closed < next_lowest + 1.5)
+        low = np.where(pit, next_lowest, low)
+        for window, height_m in _OPENINGS:
+            eroded = np.where(empty, -np.inf, ndimage.minimum_filter(low, window))
+            known &= low <= ndimage.maximum_filter(eroded, window) + height_m
+    distance, nearest = ndimage.distance_transform_edt(~known, return_indices=True)
+    return np.where(empty & (distance > 4), np.nan, low[tuple(nearest)]).astype(np.float32)
+
+
+def _interpolated(square_ground: Array, cell: Array) -> Array:
+    grid = square_ground
+    for _ in range(2):
+        padded = np.vstack([grid[:1], grid, grid[-1:]])
+        before, after = padded[:-2], padded[2:]
+        rows = (
+            0.625 * grid + 0.375 * before,
+            0.875 * grid + 0.125 * before,
+            0.875 * grid + 0.125 * after,
+            0.625 * grid + 0.375 * after,
+        )
+        grid = np.stack(rows, axis=1).reshape(-1, grid.shape[1]).T
+    between = grid.ravel()[cell]
+    gaps = np.isnan(between)
+    between[gaps] = square_ground.ravel()[_square_of(cell[gaps])]
+    return between
+
+
+def _layers(block: Block, first: Array, count: Array, ground: Array) -> Array:
+    if not len(first):
+        return np.empty(0, np.uint32)
+    starts = np.cumsum(count) - count
+    z = block.take(np.arange(count.sum()) + np.repeat(first - starts, count)).z
+    height_m = z - np.repeat(ground, count)
+    layer = np.clip(height_m / LAYER_M, 0, LAYERS - 1).astype(np.uint32)
+    return np.bitwise_or.reduceat((height_m > STANDING_M).astype(np.uint32) << layer, starts)
+
+
+def _shrub_top_m(layers: Array) -> Array:
+    """The top of the highest occupied layer that could belong to a shrub."""
+    return np.frexp(layers & (1 << int(_SHRUB_M / LAYER_M)) - 1)[1] * LAYER_M
+
+
+@dataclass(frozen=True)
+class _Tops:
+    """The cells with returns above the grass, and the heights of those."""
+
+    cell: Array
+    underside_m: Array
+    top_m: Array
+    spacing_m: float
+
+    def reach_ground(self, on_ground: Array, *, from_side: bool) -> Array:
+        """Which are the top of something solid, and not a canopy or a wire."""
+        cell, raised = self.cell, self.underside_m > STANDING_M
+        small, large = (round(spacings * self.spacing_m / CELL_M) for spacings in (2.2, 8))
+        below_trees = _spread(_grid(cell[self.top_m > _SHRUB_M]), 2 * small + 1).ravel()[cell]
+        shrub = (self.underside_m < _HEADROOM_M) | ~below_trees
+        covered = _closed(_grid(cell), small + 1)
+        wide = _spread(~_closed(~covered, 3), 3)
+        roof = (wide & ~_closed(on_ground, small)).ravel()[cell] & self._is_even()
+        thicket = ~_closed(on_ground | ~covered, large)
+        thicket = _spread(thicket, 2 * small + 1) & ~_closed(on_ground, 2) & (not from_side)
+        return raised & (shrub | roof | thicket.ravel()[cell])
+
+    def _is_even(self) -> Array:
+        """Neighbouring returns from a roof or a clipped hedge agree; those from a crown do not."""
+        steps = np.diff(self.cell, prepend=-9)
+        beside = steps <= 2 * self.spacing_m / CELL_M
+        jump_m = np.abs(np.diff(self.underside_m, prepend=0))
+        even = beside & (jump_m < 0.25 + 0.5 * CELL_M * steps) & (self.top_m < self.underside_m + 1)
+        votes = (_per_square(self.cell[chosen]).astype(np.float32) for chosen in (even, beside))
+        agreeing, asked = (9 * ndimage.uniform_filter(count, 3).ravel() for count in votes)
+        return ((agreeing >= _EVEN_SHARE * asked) & (asked > 3.5))[_square_of(self.cell)]
+
+
+def _per_square(cell: Array) -> Array:
+    return np.bincount(_square_of(cell), minlength=_SQUARES**2).reshape(_SQUARES, -1)
+
+
+def _grid(cell: Array) -> Array:
+    grid = np.zeros(BLOCK_CELLS**2, bool)
+    grid[cell] = True
+    return grid.reshape(BLOCK_CELLS, -1)
+
+
+def _spread(mask: Array, window: int, *, mirrored: bool = False) -> Array:
+    """Dilation by a square. Shifted copies are many times faster than a general filter."""
+    before, after = (window - 1 + mirrored) // 2, (window - mirrored) // 2
+    across = mask.copy()
+    for shift in range(1, before + 1):
+        across[:, :-shift] |= mask[:, shift:]
+    for shift in range(1, after + 1):
+        across[:, shift:] |= mask[:, :-shift]
+    both = across.copy()
+    for shift in range(1, before + 1):
+        both[:-shift] |= across[shift:]
+    for shift in range(1, after + 1):
+        both[shift:] |= across[:-shift]
+    return both
+
+
+def _closed(mask: Array, window: int) -> Array:
+    """With the gaps filled into which no square of this size fits."""
+    return ~_spread(~_spread(mask, window), window, mirrored=True)

@@ -1,0 +1,98 @@
+"""The records of many blocks, looked up by place. A block is reduced when it is first needed."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from gis_gradecross.arrays import Array
+from gis_gradecross.sight.columns import LAYER_M, LAYERS, SQUARE_CELLS, STANDING_M, Columns
+from gis_gradecross.terrain.blocks import BLOCK_CELLS, BLOCK_M, CELL_M, BlockId
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Occupied cells that lines of sight pass through."""
+
+    station_m: Array
+    """Along the track, of the first line to meet the cell."""
+    place: Array
+    height_m: Array
+    """Of what is in the way, above the ground."""
+    cut_m: Array
+    """The same, above the line."""
+    is_thin: Array
+    """It hangs free, with nothing just above or below it."""
+    spacing_m: Array
+
+    def __len__(self) -> int:
+        return len(self.place)
+
+    def take(self, chosen: Array) -> "Hits":
+        """The hits picked by a mask or by indices."""
+        return Hits(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    @classmethod
+    def join(cls, parts: list["Hits"]) -> "Hits":
+        """Each cell once, as the first of the parts to hold it has it."""
+        if not parts:
+            return cls(*(np.empty(0, kind) for kind in (float, complex, float, float, bool, float)))
+        hits = cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        return hits.take(np.unique(hits.place, return_index=True)[1])
+
+
+@dataclass(frozen=True)
+class Scenery:
+    """Everything around a crossing."""
+
+    columns_at: Callable[[BlockId], Columns | None]
+
+    def ground(self, place: Array) -> Array:
+        """The ground's level at places x + iy; NaN where nothing was scanned."""
+        level = np.full(len(place), np.nan)
+        for columns, chosen, row, column in self._by_block(place.real, place.imag):
+            coarse = columns.square_ground[row // SQUARE_CELLS, column // SQUARE_CELLS]
+            entry = columns.entry[row * BLOCK_CELLS + column]
+            fine = columns.solid_to[entry]
+            level[chosen] = np.where((entry >= 0) & (fine < coarse + STANDING_M), fine, coarse)
+        return level
+
+    def probe(self, x: Array, y: Array, z: Array, station_m: Array) -> tuple[Hits, Array]:
+        """What samples along lines of sight run into, and which of them lie where the scan saw."""
+        seen, parts = np.zeros(len(z), bool), []
+        for columns, chosen, row, column in self._by_block(x, y):
+            seen[chosen] = columns.square_seen[row // SQUARE_CELLS, column // SQUARE_CELLS]
+            entry = columns.entry.take(row * BLOCK_CELLS + column)
+            level, solid_to = z[chosen], columns.solid_to.take(entry)
+            near = (entry >= 0) & ((level < solid_to) | (columns.layers.take(entry) > 0))
+            chosen, entry, level, solid_to = chosen[near], entry[near], level[near], solid_to[near]
+            ground, layers = columns.ground[entry], columns.layers[entry].astype(np.int64)
+            layer = np.clip(np.nan_to_num(level - ground) / LAYER_M, 0, LAYERS - 1).astype(int)
+            solid = level < solid_to
+            hit = solid | (layers >> layer & 1 > 0) & (level < columns.top[entry])
+            # It reaches up to the first gap of two layers: a crown above a bush is another thing.
+            above = (layers | layers >> 1) >> layer
+            last = layer + np.bitwise_count(above & ~(above + 1))
+            top = np.fmax(solid_to, np.fmax(ground + (last - 0.5) * LAYER_M, level))
+            top = np.minimum(top, columns.top[entry])
+            hits = Hits(
+                station_m[chosen],
+                columns.place[entry],
+                top - ground,
+                top - level,
+                ~solid & (np.bitwise_count(layers << 2 >> layer & 31) < 2),
+                np.full(len(entry), columns.spacing_m),
+            )
+            parts.append(hits.take(np.flatnonzero(hit)))
+        return Hits.join(parts), seen
+
+    def _by_block(self, x: Array, y: Array) -> Iterator[tuple[Columns, Array, Array, Array]]:
+        """Each block with data, the indices of the places in it, and their rows and columns."""
+        west, south = int(x.min() // BLOCK_M), int(y.min() // BLOCK_M)
+        column = ((x - west * BLOCK_M) * (1 / CELL_M)).astype(np.int32)
+        row = ((y - south * BLOCK_M) * (1 / CELL_M)).astype(np.int32)
+        label = (column >> 8) * 64 + (row >> 8)
+        for name in np.flatnonzero(np.bincount(label)).tolist():
+            if columns := self.columns_at((west + name // 64, south + name % 64)):
+                chosen = np.flatnonzero(label == name)
+                yield columns, chosen, row[chosen] & 255, column[chosen] & 255
