@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import shapely
 
-from gis_gradecross.present import svg
+from gis_gradecross.present import surroundings, svg
 from gis_gradecross.present.measures import Units
 from gis_gradecross.present.ranking import Row, Survey, records
 from gis_gradecross.present.wording import plain
 from gis_gradecross.store.styles import layer_style
 
+DETAILED = 300  # crossings
 MICRODEGREES = 1e6  # 0.1 m; whole steps of it are a third the size of decimal degrees
 
 
@@ -30,6 +31,8 @@ class MapLayer:
     """One line per symbol, which is far quicker to draw when all of it is in view."""
     deepest: int | None = None
     """With thousands of crossings, keep only this many rows of each, by `depth_m`."""
+    detail: bool = False
+    """With thousands of crossings, keep only the rows of the first in rank."""
 
 
 def _listed(row: Row, units: Units) -> str:
@@ -45,6 +48,10 @@ def _depth(row: Row, units: Units) -> str:
 MAP_LAYERS = (  # bottom first
     MapLayer("track", "Track", tolerance_m=0.3, merged=True),
     MapLayer("road_surfaces", "Road surface", min_zoom=16, tolerance_m=0.2),
+    MapLayer("obstructions", "Obstruction", 16, 0.6, surroundings.obstruction_tooltip, detail=True),
+    MapLayer("sight_lines", "Sight line", 16, tooltip=surroundings.sight_tooltip, detail=True),
+    MapLayer("assets", "Sign or gate", 19, tooltip=surroundings.asset_tooltip, detail=True),
+    MapLayer("changes", "Change", tooltip=surroundings.change_tooltip),
     MapLayer("danger_lines", "Danger line", min_zoom=17, tooltip=_depth, deepest=4),
     MapLayer("failure_points", "Failure point", min_zoom=18, tooltip=_depth, deepest=4),
     MapLayer("corrections", "Correction", min_zoom=13, arrow=True),
@@ -59,6 +66,8 @@ def layer_data(layer: MapLayer, survey: Survey, units: Units, *, crowded: bool) 
     if crowded and layer.deepest:
         deepest_first = frame.sort_values("depth_m", ascending=False)
         frame = deepest_first.groupby("crossing_id").head(layer.deepest)
+    if crowded and layer.detail:
+        frame = frame[frame["crossing_id"].isin([c.id for c in survey.crossings[:DETAILED]])]
     frame = frame[frame.geometry.notna() & ~frame.geometry.is_empty]
     simple = shapely.simplify(frame.geometry.to_numpy(), layer.tolerance_m)
     shapes = shapely.transform(simple, survey.to_wgs84.transform, interleaved=False)

@@ -31,6 +31,14 @@ class Units:
         """A width, a wheelbase or an offset."""
         return _format(metres, self.medium, ",.1f")
 
+    def far(self, metres: float | None) -> str:
+        """A sight distance."""
+        return _format(metres, self.medium, ",.0f")
+
+    def speed(self, kmh: float | None) -> str:
+        symbol, size_m = self.large
+        return _format(kmh, ("mph" if symbol == "mi" else "km/h", size_m / 1000), ".0f")
+
     def distance(self, metres: float | None) -> str:
         """A length of track."""
         return _format(metres, self.large, ",.2f")

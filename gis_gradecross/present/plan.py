@@ -14,7 +14,7 @@ from gis_gradecross.store.styles import raster_bands
 WIDTH_PX, HEIGHT_PX = 340, 270
 PX_PER_M = 4.0
 # Bottom first. Each is drawn as `.<layer>` in drawing.css says.
-PLAN_LAYERS = ("road_surfaces", "danger_lines", "failure_points")
+PLAN_LAYERS = ("obstructions", "road_surfaces", "danger_lines", "failure_points", "assets")
 
 
 def draw_plan(
@@ -41,6 +41,7 @@ def draw_plan(
         **{name: [row["geometry"] for row in crossing.rows(name)] for name in PLAN_LAYERS},
         "profiles": [row["geometry"] for row in crossing.rows("profiles") if row["worst"]],
     }
+    layers["obstructions"] = shapely.clip_by_rect(layers["obstructions"], *view.bounds)
     for name, shapes in layers.items():
         for shape in shapely.get_parts(shapely.simplify(shapes, 0.05)):
             parts.extend(_outline(name, shapely.transform(shape, to_px)))
@@ -52,7 +53,7 @@ def draw_plan(
 
 def _outline(kind: str, shape: shapely.Geometry) -> Iterator[str]:
     if isinstance(shape, shapely.Point):
-        yield svg.circle(kind, shape.x, shape.y, 1.7)
+        yield svg.circle(kind, shape.x, shape.y, 3 if kind == "assets" else 1.7)
     elif isinstance(shape, shapely.Polygon):
         yield svg.line(kind, *map(shapely.get_coordinates, shapely.get_rings(shape)), closed=True)
     elif not shape.is_empty:

@@ -1,6 +1,6 @@
 """The sheet of one crossing. To add a section, write a function and list it in `build_sheet`."""
 
-from gis_gradecross.present import wording
+from gis_gradecross.present import surroundings, wording
 from gis_gradecross.present.document import Block, Cell, Figure, Sheet, Table
 from gis_gradecross.present.measures import MISSING, Units
 from gis_gradecross.present.plan import draw_plan
@@ -30,13 +30,22 @@ def build_sheet(
         subtitle=" · ".join(filter(None, subtitle)),
         verdict=crossing.verdict,
         headline=wording.headline(crossing),
-        explanation=[wording.explanation(crossing, units), wording.grounded_vehicles(crossing)],
+        explanation=[
+            wording.explanation(crossing, units),
+            wording.grounded_vehicles(crossing),
+            *filter(None, [surroundings.change_sentence(crossing, units)]),
+        ],
         top=_present(profile(crossing, units)),
-        left=_present(plan(crossing, relief, contact, units), vehicles(crossing, units)),
+        left=_present(
+            plan(crossing, relief, contact, units),
+            vehicles(crossing, units),
+            surroundings.asset_table(crossing, units),
+        ),
         right=_present(
             measurements(crossing, units),
             rules(crossing, units),
             regrade(crossing, units),
+            surroundings.sight_table(crossing, units),
             database(crossing, units),
             data_quality(crossing, units),
         ),
@@ -71,6 +80,8 @@ def plan(
         ("profiles", "true", "Worst lane"),
         ("danger_lines", "", "Danger line"),
         ("failure_points", "", "Failure point"),
+        ("obstructions", "", "Obstruction"),
+        ("assets", "signal", "Mast"),
     ):
         if crossing.rows(layer):
             key.append((layer_swatch(layer, value), label))

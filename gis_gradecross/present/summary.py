@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from gis_gradecross import __version__
-from gis_gradecross.present import wording
+from gis_gradecross.present import surroundings, wording
 from gis_gradecross.present.document import Block, Cell, Figure, Summary, Table
 from gis_gradecross.present.measures import MISSING, Units
 from gis_gradecross.present.overview import draw_overview
@@ -42,7 +42,13 @@ def build_summary(
     pairs = []
     if first:
         pairs = [coverage(survey, units), database_statuses(survey)]
-        blocks = [overview(survey, units), *blocks, corrections(survey, units), findings(survey)]
+        blocks = [
+            overview(survey, units),
+            surroundings.changes_table(survey, units),
+            *blocks,
+            corrections(survey, units),
+            findings(survey),
+        ]
     appendix = [inputs(survey), settings(survey), vehicle_dimensions(survey, units)]
     return Summary(
         title="Railway crossing hang-up report",
@@ -132,6 +138,7 @@ def overview(survey: Survey, units: Units) -> Figure | None:
 
 def ranked_table(crossings: list[Crossing], units: Units) -> Table:
     listed = any(crossing.row["inventory_id"] for crossing in crossings)
+    sighted = any(surroundings.sight_cell(crossing) != MISSING for crossing in crossings)
     rows = [
         (
             str(crossing.rank),
@@ -146,6 +153,7 @@ def ranked_table(crossings: list[Crossing], units: Units) -> Table:
                     units.height(crossing.row["needed_clearance_m"]),
                 )
             ),
+            *[surroundings.sight_cell(crossing)] * sighted,
             *[crossing.row["inventory_id"] or MISSING] * listed,
             MISSING if crossing.row["priority"] is None else f"{crossing.row['priority']:.1f}",
         )
@@ -161,10 +169,11 @@ def ranked_table(crossings: list[Crossing], units: Units) -> Table:
             "Margin",
             "±",
             "Needed",
+            *["Sight lines"] * sighted,
             *["Database id"] * listed,
             "Priority",
         ),
-        "rllrrrr" + "r" * listed,
+        "rllrrrr" + "r" * (listed + sighted),
         "Margin: what the vehicle has to spare at its worst part; negative when it grounds. "
         "±: a 95% bound on the error. Needed: the ground clearance that its wheelbase needs.",
     )

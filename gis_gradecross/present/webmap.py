@@ -15,7 +15,7 @@ from typing import Any
 import folium
 from xstatic.pkg import leaflet
 
-from gis_gradecross.present import summary, wording
+from gis_gradecross.present import summary, surroundings, wording
 from gis_gradecross.present.map_layers import MAP_LAYERS, layer_data
 from gis_gradecross.present.measures import Units
 from gis_gradecross.present.ranking import Crossing, Survey
@@ -110,6 +110,8 @@ def _entry(crossing: Crossing, units: Units, sheet_file: str) -> dict[str, Any]:
         "headline": wording.headline(crossing),
         "why": wording.explanation(crossing, units),
         "grounded": wording.grounded_vehicles(crossing),
+        "sight": surroundings.sight_sentence(crossing, units),
+        "change": surroundings.change_sentence(crossing, units),
         "date": wording.survey_date(crossing),
         "profile": view.small() if view else "",
         "sheet": sheet_file,

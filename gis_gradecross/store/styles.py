@@ -13,7 +13,7 @@ from gis_gradecross.store.atomic import replacing
 from gis_gradecross.store.schema import LAYERS
 
 STYLE_TABLE = "layer_styles"
-RASTER_FOLDERS = ("height", "contact")  # each is also the name of its rasters' style
+RASTER_FOLDERS = ("height", "contact", "difference")  # each is also the name of its rasters' style
 
 _STYLES = files("gis_gradecross.styles")
 

@@ -88,8 +88,8 @@ function fromTemplate(id, texts) {
   return element;
 }
 
-function popupContent({ id, name, ids, date, verdict, headline, why, grounded, profile, sheet }) {
-  const content = fromTemplate("popup", { name, ids, date, headline, why, grounded });
+function popupContent({ id, name, ids, date, verdict, headline, why, grounded, sight, change, profile, sheet }) {
+  const content = fromTemplate("popup", { name, ids, date, headline, why, grounded, sight, change });
   content.className = verdict;
   content.querySelector(".profile").innerHTML = profile;
   content.querySelector(".permalink").href = `#${encodeURIComponent(id)}`;

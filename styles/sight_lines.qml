@@ -1,0 +1,42 @@
+<!DOCTYPE qgis>
+<qgis version="3.22.0" hasScaleBasedVisibilityFlag="1" minScale="15000" maxScale="0">
+  <renderer-v2 type="categorizedSymbol" attr="status">
+    <categories>
+      <category value="blocked" label="View blocked" symbol="0" render="true" />
+      <category value="clear" label="View clear" symbol="1" render="true" />
+      <category value="" label="View not observed" symbol="2" render="true" />
+    </categories>
+    <symbols>
+      <symbol name="0" type="line" alpha="1">
+        <layer class="SimpleLine" enabled="1">
+          <Option type="Map">
+            <Option name="line_color" type="QString" value="204,36,125,255" />
+            <Option name="line_width" type="QString" value="0.45" />
+            <Option name="line_style" type="QString" value="solid" />
+            <Option name="capstyle" type="QString" value="flat" />
+          </Option>
+        </layer>
+      </symbol>
+      <symbol name="1" type="line" alpha="1">
+        <layer class="SimpleLine" enabled="1">
+          <Option type="Map">
+            <Option name="line_color" type="QString" value="23,105,170,255" />
+            <Option name="line_width" type="QString" value="0.25" />
+            <Option name="line_style" type="QString" value="solid" />
+            <Option name="capstyle" type="QString" value="flat" />
+          </Option>
+        </layer>
+      </symbol>
+      <symbol name="2" type="line" alpha="1">
+        <layer class="SimpleLine" enabled="1">
+          <Option type="Map">
+            <Option name="line_color" type="QString" value="123,135,148,255" />
+            <Option name="line_width" type="QString" value="0.25" />
+            <Option name="line_style" type="QString" value="dash" />
+            <Option name="capstyle" type="QString" value="flat" />
+          </Option>
+        </layer>
+      </symbol>
+    </symbols>
+  </renderer-v2>
+</qgis>
