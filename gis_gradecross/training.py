@@ -47,7 +47,7 @@ def train(
     out: str | Path = "detector.npz",
     *,
     seed: int = 0,
-    scenes: int = SCENES,
+    scenes: int | None = None,
     search_window: bool = False,
     labelled: Sequence[str | Path] = (),
     reviews: Sequence[str | Path] = (),
@@ -59,35 +59,45 @@ def train(
 ) -> Trained:
     """Fit a detector and write it to `out`.
 
-    With no real lines it is built from `scenes` simulated ones, and `search_window` also searches
-    for the published classifier's W and H. Otherwise `model`, or the shipped detector, is taught
-    from `labelled` folders (scans, `track.*` and `labels.*`) and from output folders with `reviews`.
+    Real lines come from `labelled` folders (scans, `track.*` and `labels.*`) and from output
+    folders with `reviews`. They are taught to `model`, or to the shipped detector. With `scenes`,
+    or with no real line, a new detector is first built from that many simulated lines (600), and
+    `search_window` then also searches for the published classifier's W and H.
     """
     advance = progress or (lambda stage, done: None)
-    if not _SCENES[0] <= scenes <= _SCENES[1] or not 0 <= seed < _SEEDS:
+    if (
+        not _SCENES[0] <= (SCENES if scenes is None else scenes) <= _SCENES[1]
+        or not 0 <= seed < _SEEDS
+    ):
         raise InputError(
             f"Give {_SCENES[0]} to {_SCENES[1]} scenes, and a seed from 0 to {_SEEDS - 1}."
         )
     if Path(out).is_dir():
         raise InputError(f"{out}: is a folder. Give --out a file name, such as detector.npz.")
     errors: dict[tuple[float, float], float] = {}
+    summary = ""
     with replacing(Path(out)) as draft:
-        if labelled or reviews:
-            advance("reading real lines", 0.0)
-            overrides = Overrides.parse(crs, z_unit)
-            lines = [line for folder in labelled for line in labelled_lines(folder, overrides)]
-            lines += [line for folder in reviews for line in _reviewed_lines(folder, overrides)]
-            advance("learning", 0.5)
-            detector, summary = adapt(load_detector(model), lines, seed)
+        advance("reading real lines", 0.0)
+        overrides = Overrides.parse(crs, z_unit)
+        lines = [line for folder in labelled for line in _labelled_lines(folder, overrides)]
+        lines += [line for folder in reviews for line in _reviewed_lines(folder, overrides)]
+        if scenes or not (labelled or reviews):
+            detector, summary, errors = from_simulation(
+                seed, scenes or SCENES, search_window, jobs, advance
+            )
         else:
-            detector, summary, errors = from_simulation(seed, scenes, search_window, jobs, advance)
+            detector = load_detector(model)
+        if labelled or reviews:
+            advance("learning from real lines", 0.98)
+            detector, learnt = adapt(detector, lines, seed)
+            summary = f"{summary} {learnt}".strip()
         with draft.open("wb") as file:
             detector.save(file)
     advance("done", 1.0)
     return Trained(detector, Path(out), summary, errors)
 
 
-def labelled_lines(folder: str | Path, overrides: Overrides) -> list[TrainingLine]:
+def _labelled_lines(folder: str | Path, overrides: Overrides) -> list[TrainingLine]:
     """The lines of a folder in which every crossing is labelled."""
     track, labels = (_only(Path(folder), name) for name in ("track", "labels"))
     try:

@@ -46,8 +46,7 @@ def inspect_stretch(
     corridor = corridor_of(stretch, cells, raster_cell_m, detector.tracks)
     if corridor is None or (raster_cell_m or 0) > _COARSEST_CELL_M:
         return unsurveyed(stretch)
-    ends = shapely.line_interpolate_point(stretch.line, [stretch.start_m, stretch.end_m])
-    start_m, end_m = corridor.frame.locate(*shapely.get_coordinates(ends).T)[0]
+    start_m, end_m = stretch.span_along(corridor.frame)
     span_m = (start_m - _SHARED_M, end_m + _SHARED_M)
     if settings.preset == "paper":
         crossings, score = published_crossings(corridor, block_at, span_m, detector, settings)

@@ -15,8 +15,14 @@ def train(
     out: Annotated[Path, Option(metavar="FILE", help="The detector to write.")] = Path(
         "detector.npz"
     ),
-    seed: Annotated[int, Option(help="Seed 0 rebuilds the shipped detector.")] = 0,
-    scenes: Annotated[int, Option(metavar="N", help="Simulated lines, of 600 m each.")] = 600,
+    seed: Annotated[int, Option(help="Of the scenes and of the fitting.")] = 0,
+    scenes: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Start afresh from N simulated lines. [default: 600, if no real line is given]",
+        ),
+    ] = None,
     search_window: Annotated[
         bool, Option("--search-window", help="Search for the published classifier's W and H.")
     ] = False,

@@ -206,7 +206,8 @@ def crossing_lesson(line: TrainingLine, detector: Detector) -> Lesson:
             runs.append(steps.run_at(s, score))
             middles_m = np.append(middles_m, s)
     rows, truths = [], []
-    for run in runs:
+    start_m, end_m = line.stretch.span_along(corridor.frame)
+    for run in (run for run in runs if start_m <= run.middle_m < end_m):
         site = examine(corridor, strip, Lead(run), detector, line.stretch.other_tracks)
         crossing_m, other_m, doubtful_m = (
             np.abs(places - complex(*site.xy)).min(initial=np.inf)

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from shapely import LineString, Point, Polygon
+from shapely import LineString, Point, Polygon, get_coordinates, line_interpolate_point
+
+from gis_gradecross.terrain.frame import Frame
 
 STRETCH_M = 600.0
 OVERLAP_M = 80.0
@@ -25,6 +27,12 @@ class Stretch:
     """Road centrelines within reach, when the user gave any."""
     marked: tuple[Point, ...] = ()
     """Places that a person says are crossings. They are measured, whatever the detector thinks."""
+
+    def span_along(self, frame: Frame) -> tuple[float, float]:
+        """`start_m` and `end_m`, as the `s` of a frame that follows the line."""
+        ends = line_interpolate_point(self.line, [self.start_m, self.end_m])
+        start_m, end_m = frame.locate(*get_coordinates(ends).T)[0]
+        return start_m, end_m
 
     @property
     def corridor(self) -> Polygon:
