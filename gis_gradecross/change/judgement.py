@@ -10,7 +10,6 @@ from gis_gradecross.change.alignment import Offset
 from gis_gradecross.change.clearance import RoadChange
 from gis_gradecross.findings import Row
 from gis_gradecross.sight.masts import PROTECTION_OF
-from gis_gradecross.sight.views import OBSTRUCTION
 
 WORSE, BETTER, UNCHANGED = "worse", "better", "unchanged"
 NEW, REMOVED, NOT_SURVEYED = "new", "removed", "not_surveyed"
@@ -19,8 +18,6 @@ LEAST_CHANGE_M = 0.02
 LEAST_SINKING_M = 0.03
 LEAST_SIGHT_M = 15.0
 LEAST_SIGHT_SHARE = 0.3
-_GRAZING_M = 0.3
-"""A view that ends at something barely higher than the line comes and goes with the noise."""
 _SAME_EYE_M = 3.0
 _RANK = {"none": 0, "passive": 1, "lights": 2, "gates": 3}
 
@@ -87,16 +84,14 @@ def _sight_change_m(old: Sequence[Row], new: Sequence[Row], offset: Offset) -> f
 
 
 def _view_change_m(before: Row, now: Row) -> list[float]:
-    """Only an obstruction where the other survey saw open ground is a change."""
+    """Only a sure obstruction where the other survey saw open ground is a change."""
     shorter, longer = sorted((before, now), key=lambda line: line["available_m"])
     open_m = min(longer["available_m"], longer["seen_m"])
     matters_m = now["required_m"] or before["required_m"] or 300.0
-    gap_m = open_m - shorter["available_m"]
-    significant = (
-        shorter["ends_at"] == OBSTRUCTION
-        and (shorter["hidden_by_m"] or 0) > _GRAZING_M
-        and shorter["available_m"] < matters_m
-        and gap_m > max(LEAST_SIGHT_M, LEAST_SIGHT_SHARE * open_m)
+    hidden_m = shorter["surely_hidden_m"]
+    gap_m = longer["available_m"] - shorter["available_m"]
+    significant = hidden_m is not None and hidden_m < min(
+        matters_m, open_m - LEAST_SIGHT_M, open_m * (1 - LEAST_SIGHT_SHARE)
     )
     if significant:
         return [-gap_m if shorter is now else gap_m]

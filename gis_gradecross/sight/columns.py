@@ -26,6 +26,7 @@ _EVEN_SHARE = 0.72
 _SPARSEST_PER_M2 = 0.55
 """With fewer returns, a hedge could lie between them."""
 _COARSEST_SURFACE_M = 2.1
+_SUNK_M = 0.3
 _WIRE_M = 1.6
 """In a surface model, what is narrower than this and higher than a shrub is a wire or a mast."""
 
@@ -107,7 +108,9 @@ def _from_surface(surface: Block, cell_m: float, square_ground: Array) -> Column
     window = (int(_WIRE_M / max(cell_m, CELL_M)) + 1) * pitch
     wire = (top > ground + _SHRUB_M) & _closed(open_cells, window).ravel()[cell]
     seen = np.zeros(_SQUARES**2, bool)
-    seen[_square_of(cell)] = cell_m <= _COARSEST_SURFACE_M
+    # A surface below its terrain has another datum or unit, and would hide what stands on it.
+    is_sunk = np.mean(top < ground - _SUNK_M) > 0.5
+    seen[_square_of(cell)] = cell_m <= _COARSEST_SURFACE_M and not is_sunk
     return Columns(
         _entries(cell),
         highest.x + 1j * highest.y,
@@ -208,6 +211,9 @@ class _Tops:
         small, large = (round(spacings * self.spacing_m / CELL_M) for spacings in (2.2, 8))
         below_trees = _spread(_grid(cell[self.top_m > _SHRUB_M]), 2 * small + 1).ravel()[cell]
         shrub = (self.underside_m < _HEADROOM_M) | ~below_trees
+        if from_side:  # High returns beside low ones, with no ground among them, are a wall.
+            footed = _spread(_grid(cell[self.underside_m < _HEADROOM_M]), 2 * small + 1)
+            shrub |= (footed & ~on_ground).ravel()[cell]
         covered = _closed(_grid(cell), small + 1)
         wide = _spread(~_closed(~covered, 3), 3)
         roof = (wide & ~_closed(on_ground, small)).ravel()[cell] & self._is_even()
@@ -218,7 +224,7 @@ class _Tops:
     def _is_even(self) -> Array:
         """Neighbouring returns from a roof or a clipped hedge agree; those from a crown do not."""
         steps = np.diff(self.cell, prepend=-9)
-        beside = steps <= 2 * self.spacing_m / CELL_M
+        beside = (steps <= 2 * self.spacing_m / CELL_M) & (self.top_m > _HEADROOM_M)
         jump_m = np.abs(np.diff(self.underside_m, prepend=0))
         even = beside & (jump_m < 0.25 + 0.5 * CELL_M * steps) & (self.top_m < self.underside_m + 1)
         votes = (_per_square(self.cell[chosen]).astype(np.float32) for chosen in (even, beside))

@@ -8,7 +8,7 @@ import shapely
 
 from gis_gradecross.findings import Row
 from gis_gradecross.sight.layout import FARTHEST_M, LEAST_ANGLE_DEG, SIDES, Layout
-from gis_gradecross.sight.obstacles import outlines
+from gis_gradecross.sight.obstacles import outlines, surely_hidden_m
 from gis_gradecross.sight.options import SightOptions
 from gis_gradecross.sight.required import (
     APPROACH,
@@ -135,7 +135,7 @@ def sight_lines(
                 "looking": looking,
                 "available_m": view.available_m,
                 "ends_at": view.ends_at,
-                "hidden_by_m": view.hidden_by_m,
+                "surely_hidden_m": surely_hidden_m(view.obstacles),
                 "seen_m": view.seen_m,
                 "eye_m": station_m - layout.rail_station_m,
                 "further_tracks_m": layout.further_tracks_m,

@@ -21,6 +21,9 @@ _POST_M = 1.9
 _LEAST_CELLS = 4
 _VEHICLE_HEIGHT_M = 4.6
 _VEHICLE_LENGTH_M = 25.0
+_SURE_CUT_M = 0.4
+_SURE_LENGTH_M = 4.5
+_SURE_AREA_M2 = 4.0
 _OUTLINE_CELL_M = 0.5
 
 
@@ -53,6 +56,18 @@ def hiding(hits: Hits, layout: Layout) -> Hits:
     )
     on_road_only = (share(passable) > 0.7)[group]
     return hits.take(np.flatnonzero((large & ~vehicle & ~wire)[group] & ~passable & ~on_road_only))
+
+
+def surely_hidden_m(obstacles: Hits) -> float | None:
+    """The station of the first obstacle that is too large and too high for any sensor to miss."""
+    high = obstacles.take(np.flatnonzero(obstacles.cut_m > _SURE_CUT_M))
+    if not len(high):
+        return None
+    group = _groups(high)
+    count, length_m, _ = _sizes(high.place, group)
+    spacing_m = np.median(high.spacing_m)
+    sure = (length_m > _SURE_LENGTH_M) & (count * spacing_m**2 > _SURE_AREA_M2)
+    return float(high.station_m[sure[group]].min()) if sure.any() else None
 
 
 def _groups(hits: Hits) -> Array:

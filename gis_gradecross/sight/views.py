@@ -35,12 +35,6 @@ class View:
     """As far as this, the scan covers all that lies between the eye and the track."""
     obstacles: Hits
 
-    @property
-    def hidden_by_m(self) -> float | None:
-        """How far what ends the view stands above the line."""
-        first = self.obstacles.station_m < self.available_m + 2 * _LONGEST_STEP_M
-        return float(np.percentile(self.obstacles.cut_m[first], 90)) if first.any() else None
-
 
 def eye_at(layout: Layout, scenery: Scenery, station_m: float) -> tuple[complex, float]:
     """A place on the road's centreline, and the road's level there or NaN."""
