@@ -20,8 +20,10 @@ from gis_gradecross.inventory.options import InventoryOptions
 from gis_gradecross.publish import publish_survey
 from gis_gradecross.read.crs import Overrides
 from gis_gradecross.settings import Settings
-from gis_gradecross.store.geopackage import GEOPACKAGE, read_results
+from gis_gradecross.store.geopackage import read_reviewed
 from gis_gradecross.store.results import Results
+from gis_gradecross.store.reviewed import is_measured, with_reviews, without_strays
+from gis_gradecross.store.reviews import reviewed_places
 from gis_gradecross.store.tabulate import tabulate
 
 File = str | Path
@@ -61,7 +63,8 @@ def inspect(
     scans
         LAS, LAZ, COPC, GeoTIFF or VRT files, folders of them, or URLs of rasters.
     out
-        The output folder. Work that an earlier run finished there is not done again.
+        The output folder. Work that an earlier run finished there is not done again. Its reviews
+        are kept, and the crossings that they accept, add or move are measured.
     track, roads
         Centrelines in any vector format. The track may be a trajectory, as CSV or SBET.
     inventory, inventory_options
@@ -96,35 +99,43 @@ def inspect(
     database = read_inventory(inventory, inventory_options, out=out) if inventory else None
     given = [scans] if isinstance(scans, str | PathLike) else list(scans)
     plan = make_plan(given, track, roads, Overrides.parse(crs, z_unit))
-    _earlier(out)  # A GeoPackage that cannot be carried on is better found now.
+    _earlier(out, plan.crs)  # A GeoPackage that cannot be carried on is better found now.
 
     with claimed(out) as cache, Workers(jobs, scheduler) as workers:
         job = Job(plan, settings, cache, workers)
         job.decode(stage("reading scans"))
         job.grid(stage("gridding heights"))
-        findings = job.judge(detector, stage("judging crossings"))
+        marked = reviewed_places(_earlier(out, plan.crs))[0]
+        findings = job.judge(detector, marked, stage("judging crossings"))
         workers.close()
 
         finished = stage("writing results")
+        earlier = _earlier(out, plan.crs)  # Again, since people go on reviewing during a run.
         results, crossings = tabulate(
             findings,
             plan.crs,
             settings,
-            earlier=_earlier(out),
+            earlier=earlier,
             survey_date_at=lambda x, y: day or job.survey_date_at(x, y),
         )
         files = {"track": track, "roads": roads, "inventory": inventory, "model": model}
         meta = {
             "settings": asdict(settings),
             "inputs": {"scans": plan.inputs} | {k: str(v) for k, v in files.items() if v},
+            "stated": {"crs": crs and str(crs), "z_unit": z_unit, "survey_date": day},
             "unreadable": list(job.problems.values()),
             "whole_track": plan.whole_track,
             "sparse_share": round(job.sparse_share, 3),
         }
-        places = {name: (found.x, found.y) for name, found in crossings.items()}
+        results = replace(results, meta={**results.meta, **meta})
+        results = with_reviews(results.with_layers(reviews=earlier["reviews"]))
+        if len(marked) and settings.preset != "paper":
+            results = without_strays(results, settings.min_confidence)
+        measured = results.crossings.loc[is_measured(results.crossings), "crossing_id"]
+        places = {name: (crossings[name].x, crossings[name].y) for name in measured}
         results = publish_survey(
             out,
-            replace(results, meta={**results.meta, **meta}),
+            results,
             database,
             write_rasters=partial(job.write_rasters, places=places),
             scratch=cache,
@@ -146,8 +157,13 @@ def _stage(progress: Progress | None, name: str) -> Callable[[float], None]:
     return advance
 
 
-def _earlier(out: Path) -> Results | None:
-    return read_results(out) if (out / GEOPACKAGE).exists() else None
+def _earlier(out: Path, crs: CRS) -> Results:
+    """The crossings already in the folder, where their reviews put them, and those reviews."""
+    stored = read_reviewed(out)
+    if stored is None:
+        return Results(crs, {}, {})
+    stored = with_reviews(stored)
+    return Results(crs, {n: layer.to_crs(crs) for n, layer in stored.layers.items()}, stored.meta)
 
 
 def _iso_date(day: str | date | None) -> str | None:

@@ -11,9 +11,10 @@ from gis_gradecross.inventory.database import CORRECTIONS_CSV, FINDINGS_CSV, Inv
 from gis_gradecross.inventory.files import write_inventory_files
 from gis_gradecross.inventory.reconciling import reconcile_results
 from gis_gradecross.present.pages import PARTS_FOLDER, PDF, write_pages
-from gis_gradecross.store.geopackage import write_results
+from gis_gradecross.store.geopackage import read_reviewed, write_results
 from gis_gradecross.store.rasters import RASTER_PATTERNS, is_foreign
 from gis_gradecross.store.results import Results
+from gis_gradecross.store.reviewed import with_reviews
 from gis_gradecross.store.sheets import write_crossings_csv
 
 _NOT_IN_EVERY_RUN = (*RASTER_PATTERNS, f"{PARTS_FOLDER}/part-*", CORRECTIONS_CSV, FINDINGS_CSV)
@@ -22,11 +23,11 @@ _NOT_IN_EVERY_RUN = (*RASTER_PATTERNS, f"{PARTS_FOLDER}/part-*", CORRECTIONS_CSV
 def publish(
     folder: Path, results: Results, inventory: Inventory | None = None, *, draft: Path | None = None
 ) -> Results:
-    """Match results with the inventory, and write the CSV files, the pages and the GeoPackage.
+    """Apply the reviews, match the inventory, and write the CSV files, pages and GeoPackage.
 
     With a `draft` folder, which holds the rasters, only the GeoPackage goes straight to `folder`.
     """
-    results = reconcile_results(results, inventory)
+    results = reconcile_results(with_reviews(results, read_reviewed(folder)), inventory)
     write_crossings_csv(draft or folder, results)
     write_inventory_files(draft or folder, results, inventory)
     write_pages(draft or folder, results, pdf=(folder / PDF).exists())

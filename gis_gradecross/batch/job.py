@@ -13,6 +13,7 @@ import numpy as np
 import shapely
 
 from gis_gradecross.analysis import unsurveyed
+from gis_gradecross.arrays import Array
 from gis_gradecross.batch.cache import Task, digest, prune
 from gis_gradecross.batch.plan import BEYOND_M, Plan, no_points, nothing_read
 from gis_gradecross.batch.spill import KEYS, Run, Share, Spill, spill
@@ -34,7 +35,7 @@ from gis_gradecross.read.scan import Scan
 from gis_gradecross.settings import Settings
 from gis_gradecross.store.rasters import Tile, add_corridor, add_crossing_rasters
 from gis_gradecross.terrain.blocks import BlockId, blocks_under
-from gis_gradecross.terrain.stretch import Stretch
+from gis_gradecross.terrain.stretch import REACH_M, Stretch
 
 Advance = Callable[[float], None]
 
@@ -128,10 +129,13 @@ class Job:
         if not self.blocks:
             raise nothing_read(self.problems)
 
-    def judge(self, detector: Detector, advance: Advance) -> list[Findings]:
-        """Analyse every stretch that has data; the others, and any that fail, are unsurveyed."""
+    def judge(self, detector: Detector, marked: Array, advance: Advance) -> list[Findings]:
+        """Analyse every stretch that has data; the others, and any that fail, are unsurveyed.
+
+        The `marked` places, as x + iy, are measured whatever the detector thinks of them.
+        """
         recipe = digest(self.grids, pickle.dumps(detector))
-        stretches, tasks = self._reported_stretches(), {}
+        stretches, tasks = _with_marks(self._reported_stretches(), marked), {}
         for number, stretch in enumerate(stretches):
             under = blocks_under(stretch.corridor)
             if blocks := {name: self.blocks[name] for name in under if name in self.blocks}:
@@ -200,6 +204,17 @@ class Job:
         prune(self.cache, self._entries if keep else set())
 
 
+def _with_marks(stretches: list[Stretch], marked: Array) -> list[Stretch]:
+    """Marks are sorted and rounded, so that only a new one makes a stretch's work stale."""
+    marked = np.unique(marked.round(2))
+    tree = shapely.STRtree(shapely.points(marked.real, marked.imag))
+    near = (np.sort(tree.query(stretch.line, "dwithin", REACH_M)) for stretch in stretches)
+    return [
+        replace(stretch, marked=tuple(tree.geometries[numbers]))
+        for stretch, numbers in zip(stretches, near, strict=True)
+    ]
+
+
 def _share_recipe(share: Share) -> tuple[Any, ...]:
     scan = share.scan
     corridor = [area.wkb for area in share.corridor]
@@ -207,7 +222,7 @@ def _share_recipe(share: Share) -> tuple[Any, ...]:
 
 
 def _stretch_recipe(stretch: Stretch) -> tuple[Any, ...]:
-    lines = [[stretch.line], stretch.other_tracks, stretch.roads]
+    lines = [[stretch.line], stretch.other_tracks, stretch.roads, stretch.marked]
     shapes = [[line.wkb for line in group] for group in lines]
     return shapes, stretch.start_m, stretch.end_m, stretch.driven
 

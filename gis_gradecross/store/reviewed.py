@@ -62,6 +62,16 @@ def with_reviews(results: Results, stored: Results | None = None) -> Results:
     return replace(results, meta={**results.meta, SHOWN: decisions.to_dict()})
 
 
+def without_strays(results: Results, min_confidence: float) -> Results:
+    """Remove what was traced only because of a mark, but is no crossing that a person vouches for.
+
+    From a mark where no road is, the tracing can end up far away.
+    """
+    crossings = results.crossings
+    stray = (crossings["confidence"] < min_confidence) & ~crossings["review"].isin(CONFIRMING)
+    return _without(results, set(crossings.loc[stray, "crossing_id"]))
+
+
 def is_measured(crossings: pd.DataFrame) -> pd.Series:
     """False for a crossing that a person placed where nothing has been measured."""
     return ~crossings["reason"].isin([NOT_MEASURED])
@@ -161,10 +171,19 @@ def _moved(results: Results, moves: gpd.GeoDataFrame) -> Results:
     of_the_road = [name for name in LAYERS["crossings"].fields if name not in _NOT_OF_THE_ROAD]
     crossings.loc[stale, of_the_road] = None
     crossings.loc[stale, ["verdict", "reason"]] = "unknown", NOT_MEASURED
+    results = _without_details(results.with_layers(crossings=crossings), unmeasured)
+    return _without(results, left_behind)
+
+
+def _without(results: Results, names: set[str]) -> Results:
+    kept = results.crossings[~results.crossings["crossing_id"].isin(names)]
+    return _without_details(results.with_layers(crossings=kept), names)
+
+
+def _without_details(results: Results, names: set[str]) -> Results:
     details = {
-        name: frame[~frame["crossing_id"].isin(unmeasured | left_behind)]
+        name: frame[~frame["crossing_id"].isin(names)]
         for name, frame in results.layers.items()
-        if "crossing_id" in frame and name not in _ABOUT_THE_PLACE
+        if names and "crossing_id" in frame and name not in _ABOUT_THE_PLACE
     }
-    kept = crossings[~crossings["crossing_id"].isin(left_behind)]
-    return results.with_layers(crossings=kept, **details)
+    return results.with_layers(**details)
