@@ -18,6 +18,7 @@ TITLES = {
     "ambiguous": "left for a person to match",
     "tracks": "listed with another number of tracks",
     "angle": "listed with another angle",
+    "warning_devices": "listed with other warning devices",
     "coordinates": "listed with swapped or sign-flipped coordinates",
 }
 EXCLUSION_WORDS = {

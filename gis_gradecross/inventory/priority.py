@@ -1,13 +1,17 @@
-"""One number to rank crossings by: how surely a vehicle grounds, weighted by exposure."""
+"""One number to rank crossings by: grounding, sight and worsening, weighted by exposure."""
 
 import numpy as np
 import pandas as pd
 
 from gis_gradecross.inventory.scene import rejected
+from gis_gradecross.inventory.surroundings import sight_hazard
 from gis_gradecross.store.results import Results
 
 MARGIN_SCALE_M = 0.05
 UNDECIDED = 0.5
+SIGHT_WEIGHT = 0.5
+"""A view that is wholly hidden weighs as much as a vehicle that just touches."""
+WORSENED = 0.15
 # The factors of the New Hampshire hazard index.
 PROTECTION_FACTORS = {"gates": 0.1, "lights": 0.6, "passive": 1.0}
 ASSUMED = {"vehicles_per_day": 500.0, "trains_per_day": 10.0}
@@ -17,7 +21,11 @@ BUSIEST_INDEX = 1e7
 def with_priority(results: Results) -> Results:
     """Set each crossing's `priority`, from 0 to 100. A rejected crossing has none."""
     crossings = results.crossings
-    priority = 100 * _hazard(crossings) * (1 + _exposure(crossings, results["inventory"])) / 2
+    names, changes = crossings["crossing_id"], results["changes"]
+    hidden = names.map(sight_hazard(results, PROTECTION_FACTORS)).astype(float).fillna(0.0)
+    worse = names.isin(changes.loc[changes["status"].isin(["worse"]), "crossing_id"])
+    hazard = 1 - (1 - _hazard(crossings)) * (1 - SIGHT_WEIGHT * hidden) * (1 - WORSENED * worse)
+    priority = 100 * hazard * (1 + _exposure(crossings, results["inventory"])) / 2
     return results.with_layers(
         crossings=crossings.assign(priority=priority.round(2).mask(rejected(crossings)))
     )

@@ -21,6 +21,7 @@ from gis_gradecross.inventory.priority import with_priority
 from gis_gradecross.inventory.repairs import ALL_SLIPS, SLIPS, within
 from gis_gradecross.inventory.scene import Scene, rejected, scene_of
 from gis_gradecross.inventory.settling import settled, stored_rows
+from gis_gradecross.inventory.surroundings import device_findings, with_listed_speeds
 from gis_gradecross.store.results import Results
 from gis_gradecross.store.reviews import reviews_of
 from gis_gradecross.store.schema import LAYERS
@@ -56,6 +57,12 @@ def reconcile_results(results: Results, inventory: Inventory | None) -> Results:
     return with_priority(replace(results.with_layers(findings=findings), meta=meta))
 
 
+def matched_quietly(results: Results, inventory: Inventory | None) -> Results:
+    """A first match, for the speeds. What is wrong with the database is said at the last one."""
+    with warnings.catch_warnings(action="ignore", category=GradecrossWarning):
+        return reconcile_results(results, inventory) if inventory is not None else results
+
+
 def _with_later_reviews(results: Results) -> Results:
     """Bring stored matches in line with the reviews made since."""
     if results["inventory"].empty or reviews_of(results).empty:
@@ -87,7 +94,8 @@ def _with_rows(results: Results, rows: pd.DataFrame) -> Results:
         corrections=_fields_of("corrections", moved.assign(geometry=shapely.linestrings(ends))),
     )
     findings = find(results.crossings[~rejected(crossings)], results["inventory"])
-    return results.with_layers(findings=findings)
+    results = with_listed_speeds(results)
+    return results.with_layers(findings=[*findings, *device_findings(results)])
 
 
 def _fields_of(layer: str, rows: pd.DataFrame) -> pd.DataFrame:
