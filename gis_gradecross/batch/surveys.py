@@ -32,6 +32,8 @@ class Origin:
     written: date | None
     cell_m: float | None
     roughness_m: float
+    is_bare: bool = False
+    """It holds the terrain alone, without what stands on it."""
 
     @property
     def day(self) -> int:

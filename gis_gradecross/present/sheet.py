@@ -39,13 +39,13 @@ def build_sheet(
         left=_present(
             plan(crossing, relief, contact, units),
             vehicles(crossing, units),
-            surroundings.asset_table(crossing, units),
         ),
         right=_present(
             measurements(crossing, units),
             rules(crossing, units),
             regrade(crossing, units),
             surroundings.sight_table(crossing, units),
+            surroundings.asset_table(crossing, units),
             database(crossing, units),
             data_quality(crossing, units),
         ),

@@ -119,6 +119,8 @@ def _outline(place: Array) -> shapely.Polygon:
     to_map = Affine.scale(_OUTLINE_CELL_M) @ Affine.translation(west, south)
     shapes = [shape for shape, _ in features.shapes(grown, grown, transform=to_map)]
     whole = shapely.union_all([shapely.Polygon(shape["coordinates"][0]) for shape in shapes])
+    if whole.convex_hull.area < 1.25 * whole.area:
+        whole = whole.convex_hull
     shrunk = whole.simplify(0.4).buffer(-0.6, join_style="mitre")
     return next(
         shape

@@ -16,6 +16,7 @@ from gis_gradecross.terrain.raster import Raster
 
 HEIGHT = "height"
 CONTACT = "contact"
+DIFFERENCE = "difference"
 CORRIDOR = "corridor"
 NODATA = -9999.0
 RASTER_PATTERNS = (
@@ -23,6 +24,7 @@ RASTER_PATTERNS = (
     f"{HEIGHT}/{CORRIDOR}/*.tif",
     f"{HEIGHT}/{CORRIDOR}.vrt",
     f"{CONTACT}/*.tif",
+    f"{DIFFERENCE}/*.tif",
 )
 
 _SOFTWARE = "gradecross"
