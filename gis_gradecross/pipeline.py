@@ -6,15 +6,18 @@ from datetime import date
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from pyproj import CRS
 
+from gis_gradecross.arrays import Array
 from gis_gradecross.batch.cache import claimed
 from gis_gradecross.batch.job import Job
 from gis_gradecross.batch.plan import make_plan
 from gis_gradecross.batch.workers import Workers
 from gis_gradecross.detect.model import load_detector
 from gis_gradecross.errors import InputError
+from gis_gradecross.findings import Crossing
 from gis_gradecross.inventory.database import read_inventory
 from gis_gradecross.inventory.options import InventoryOptions
 from gis_gradecross.publish import publish_survey
@@ -31,7 +34,8 @@ Progress = Callable[[str, float], None]
 
 _STAGES = {
     "planning": (0.0, 0.03),
-    "reading scans": (0.03, 0.55),
+    "reading scans": (0.03, 0.5),
+    "finding the track": (0.5, 0.55),
     "gridding heights": (0.55, 0.7),
     "judging crossings": (0.7, 0.9),
     "writing results": (0.9, 1.0),
@@ -42,7 +46,7 @@ def inspect(
     scans: File | Iterable[File],
     *,
     out: File,
-    track: File,
+    track: File | None = None,
     roads: File | None = None,
     inventory: File | None = None,
     inventory_options: InventoryOptions | None = None,
@@ -61,12 +65,14 @@ def inspect(
     Parameters
     ----------
     scans
-        LAS, LAZ, COPC, GeoTIFF or VRT files, folders of them, or URLs of rasters.
+        LAS, LAZ, COPC, GeoTIFF or VRT files, folders of them, or URLs of rasters. Also
+        Velodyne captures and folders of KITTI frames, with poses as `track` and `settings.mount`.
     out
         The output folder. Work that an earlier run finished there is not done again. Its reviews
         are kept, and the crossings that they accept, add or move are measured.
     track, roads
         Centrelines in any vector format. The track may be a trajectory, as CSV or SBET.
+        Without one, it is found from the rails, which takes a dense point cloud.
     inventory, inventory_options
         A crossing database to check against what is found, and how to read an unfamiliar one.
     settings, model
@@ -92,25 +98,29 @@ def inspect(
     InputError, OutputError
         Earlier results in `out` are then as they were.
     """
-    out, settings, day = Path(out), settings or Settings(), _iso_date(survey_date)
+    out, settings, day = Path(out), settings or Settings(), iso_date(survey_date)
     stage = partial(_stage, progress)
     stage("planning")
     detector = load_detector(model)
     database = read_inventory(inventory, inventory_options, out=out) if inventory else None
     given = [scans] if isinstance(scans, str | PathLike) else list(scans)
-    plan = make_plan(given, track, roads, Overrides.parse(crs, z_unit))
-    _earlier(out, plan.crs)  # A GeoPackage that cannot be carried on is better found now.
+    plan = make_plan(given, track, roads, Overrides.parse(crs, z_unit), settings.mount)
+    earlier_results(out, plan.crs)  # A GeoPackage that cannot be carried on is better found now.
 
     with claimed(out) as cache, Workers(jobs, scheduler) as workers:
         job = Job(plan, settings, cache, workers)
         job.decode(stage("reading scans"))
+        if track is None:
+            job.find_track(stage("finding the track"))
         job.grid(stage("gridding heights"))
-        marked = reviewed_places(_earlier(out, plan.crs))[0]
+        marked = reviewed_places(earlier_results(out, plan.crs))[0]
         findings = job.judge(detector, marked, stage("judging crossings"))
         workers.close()
 
         finished = stage("writing results")
-        earlier = _earlier(out, plan.crs)  # Again, since people go on reviewing during a run.
+        earlier = earlier_results(
+            out, plan.crs
+        )  # Again, since people go on reviewing during a run.
         results, crossings = tabulate(
             findings,
             plan.crs,
@@ -119,20 +129,14 @@ def inspect(
             survey_date_at=lambda x, y: day or job.survey_date_at(x, y),
         )
         files = {"track": track, "roads": roads, "inventory": inventory, "model": model}
-        meta = {
-            "settings": asdict(settings),
-            "inputs": {"scans": plan.inputs} | {k: str(v) for k, v in files.items() if v},
-            "stated": {"crs": crs and str(crs), "z_unit": z_unit, "survey_date": day},
+        meta = described(settings, plan.inputs, files, crs, z_unit, day) | {
             "unreadable": list(job.problems.values()),
             "whole_track": plan.whole_track,
             "sparse_share": round(job.sparse_share, 3),
         }
         results = replace(results, meta={**results.meta, **meta})
-        results = with_reviews(results.with_layers(reviews=earlier["reviews"]))
-        if len(marked) and settings.preset != "paper":
-            results = without_strays(results, settings.min_confidence)
-        measured = results.crossings.loc[is_measured(results.crossings), "crossing_id"]
-        places = {name: (crossings[name].x, crossings[name].y) for name in measured}
+        results, measured = reviewed(results, crossings, earlier, settings, marked)
+        places = {name: (found.x, found.y) for name, found in measured.items()}
         results = publish_survey(
             out,
             results,
@@ -157,7 +161,38 @@ def _stage(progress: Progress | None, name: str) -> Callable[[float], None]:
     return advance
 
 
-def _earlier(out: Path, crs: CRS) -> Results:
+def described(
+    settings: Settings,
+    scans: list[str],
+    files: dict[str, File | None],
+    crs: str | CRS | None,
+    z_unit: str | None,
+    day: str | None,
+) -> dict[str, Any]:
+    """What the results record of the run that made them."""
+    return {
+        "settings": asdict(settings),
+        "inputs": {"scans": scans} | {role: str(path) for role, path in files.items() if path},
+        "stated": {"crs": crs and str(crs), "z_unit": z_unit, "survey_date": day},
+    }
+
+
+def reviewed(
+    results: Results,
+    crossings: dict[str, Crossing],
+    earlier: Results,
+    settings: Settings,
+    marked: Array,
+) -> tuple[Results, dict[str, Crossing]]:
+    """New results under the earlier reviews, and those of their crossings that stay measured."""
+    results = with_reviews(results.with_layers(reviews=earlier["reviews"]))
+    if len(marked) and settings.preset != "paper":
+        results = without_strays(results, settings.min_confidence)
+    measured = results.crossings.loc[is_measured(results.crossings), "crossing_id"]
+    return results, {name: crossings[name] for name in measured}
+
+
+def earlier_results(out: Path, crs: CRS) -> Results:
     """The crossings already in the folder, where their reviews put them, and those reviews."""
     stored = read_reviewed(out)
     if stored is None:
@@ -166,7 +201,8 @@ def _earlier(out: Path, crs: CRS) -> Results:
     return Results(crs, {n: layer.to_crs(crs) for n, layer in stored.layers.items()}, stored.meta)
 
 
-def _iso_date(day: str | date | None) -> str | None:
+def iso_date(day: str | date | None) -> str | None:
+    """`--survey-date`, checked."""
     try:
         return (
             date.fromisoformat(str(day).strip()[:10].replace("/", "-")).isoformat() if day else None

@@ -16,6 +16,7 @@ from gis_gradecross.analysis import unsurveyed
 from gis_gradecross.arrays import Array
 from gis_gradecross.batch.cache import Task, digest, prune
 from gis_gradecross.batch.plan import BEYOND_M, Plan, no_points, nothing_read
+from gis_gradecross.batch.rails import search_block, track_from
 from gis_gradecross.batch.spill import KEYS, Run, Share, Spill, spill
 from gis_gradecross.batch.surveys import Holdings, Origin
 from gis_gradecross.batch.tasks import (
@@ -34,7 +35,7 @@ from gis_gradecross.findings import Findings
 from gis_gradecross.read.scan import Scan
 from gis_gradecross.settings import Settings
 from gis_gradecross.store.rasters import Tile, add_corridor, add_crossing_rasters
-from gis_gradecross.terrain.blocks import BlockId, blocks_under
+from gis_gradecross.terrain.blocks import BLOCK_M, BlockId, blocks_under
 from gis_gradecross.terrain.stretch import REACH_M, Stretch
 
 Advance = Callable[[float], None]
@@ -43,6 +44,7 @@ Advance = Callable[[float], None]
 _DECODE_S = 3e-7
 _GRID_POINT_S = 6e-8
 _GRID_BLOCK_S = 0.01
+_RAILS_PER_GRID = 4
 _JUDGE_M_S = 3e-4
 
 
@@ -100,6 +102,27 @@ class Job:
                 holdings = self.blocks.setdefault((column, row), {})
                 holdings.setdefault(origin, []).append(Run(path, first, count))
 
+    def find_track(self, advance: Advance) -> None:
+        """Search every block for rails, plan the track that they form, and keep its blocks."""
+        settings = Settings(gauge_m=self.grids.settings.gauge_m)
+        tasks = {
+            name: self._task(
+                (name, holdings, settings.gauge_m),
+                _RAILS_PER_GRID * _grid_seconds({name: holdings}),
+                search_block,
+                *(name, holdings, settings),
+            )
+            for name, holdings in sorted(self.blocks.items())
+        }
+        failures = self.workers.run(list(tasks.values()), advance)
+        for name, task in tasks.items():
+            if task.entry in failures:
+                self._failed("rails", (np.array(name) + 0.5) * BLOCK_M, failures[task.entry])
+        searched = [task.result() for task in tasks.values() if task.entry not in failures]
+        self.plan = self.plan.along(track_from(searched, self.plan.track))
+        used = {name for each in self.plan.stretches for name in blocks_under(each.corridor)}
+        self.blocks = {name: self.blocks[name] for name in self.blocks.keys() & used}
+
     def grid(self, advance: Advance) -> None:
         """Reduce each tile of blocks to ground cells and a raster of heights."""
         tiles: dict[BlockId, dict[BlockId, Holdings]] = defaultdict(dict)
@@ -135,7 +158,7 @@ class Job:
         The `marked` places, as x + iy, are measured whatever the detector thinks of them.
         """
         recipe = digest(self.grids, pickle.dumps(detector))
-        stretches, tasks = _with_marks(self._reported_stretches(), marked), {}
+        stretches, tasks = with_marks(self._reported_stretches(), marked), {}
         for number, stretch in enumerate(stretches):
             under = blocks_under(stretch.corridor)
             if blocks := {name: self.blocks[name] for name in under if name in self.blocks}:
@@ -204,7 +227,7 @@ class Job:
         prune(self.cache, self._entries if keep else set())
 
 
-def _with_marks(stretches: list[Stretch], marked: Array) -> list[Stretch]:
+def with_marks(stretches: list[Stretch], marked: Array) -> list[Stretch]:
     """Marks are sorted and rounded, so that only a new one makes a stretch's work stale."""
     marked = np.unique(marked.round(2))
     tree = shapely.STRtree(shapely.points(marked.real, marked.imag))

@@ -11,13 +11,17 @@ import shapely
 from pyproj import CRS
 
 from gis_gradecross.arrays import Array
+from gis_gradecross.batch.rails import too_sparse
 from gis_gradecross.batch.spill import MASK_REACH_M, Share
 from gis_gradecross.errors import GradecrossWarning, InputError
+from gis_gradecross.mount import Mount
 from gis_gradecross.read.crs import WGS84, Overrides, convert, reproject, unit_m, working_crs
 from gis_gradecross.read.elevation import shown
+from gis_gradecross.read.recordings import Drive, is_recording
 from gis_gradecross.read.scan import Scan
 from gis_gradecross.read.scans import find_scans, named_as_surface, open_scan
 from gis_gradecross.read.tracks import ROADS, Lines, read_lines
+from gis_gradecross.terrain.rails import LEAST_DENSITY_PER_M2
 from gis_gradecross.terrain.routes import chain, cut, split_trajectory, without_parallels
 from gis_gradecross.terrain.stretch import REACH_M, Stretch
 
@@ -44,24 +48,41 @@ class Plan:
     whole_track: bool
     unreadable: dict[str, str]
     """A message for each scan that is left out."""
+    boxes: dict[Scan, shapely.Polygon]
+    roads: Array
+
+    def along(self, lines: Array) -> "Plan":
+        """A plan that had no track, with the one that was found in its scans."""
+        stretches, _, whole = _stretches(lines, self.roads, self.boxes, driven=False)
+        return replace(self, stretches=stretches, whole_track=whole)
 
 
 def make_plan(
-    given: Sequence[str | Path], track: str | Path, roads: str | Path | None, overrides: Overrides
+    given: Sequence[str | Path],
+    track: str | Path | None,
+    roads: str | Path | None,
+    overrides: Overrides,
+    mount: Mount | None = None,
 ) -> Plan:
-    """Open the headers, lay the track over them, and cut both into units of work."""
+    """Open the headers, lay the track over them, and cut both into units of work.
+
+    With no track, all of every scan is to be read, and there are no stretches yet.
+    """
     names = find_scans(given)
-    rails = read_lines(track)
+    drive = _drive(names, track, overrides, mount or Mount())
+    rails = drive.lines() if drive else read_lines(track) if track else None
     scans, unreadable = [], {}
     for name in names:
         try:
-            scans.append(open_scan(name, overrides))
+            scans.append(
+                drive.open(name) if drive and is_recording(name) else open_scan(name, overrides)
+            )
         except InputError as error:
             unreadable[name] = str(error)
     if not scans:
         raise nothing_read(unreadable)
-    footprints = _footprints(scans, rails)
-    if not footprints:
+    footprints = _footprints(scans, rails) if rails else _searchable(scans)
+    if rails and not footprints:
         raise nothing_read(unreadable) if unreadable else _missed(scans, rails)
     footprints = _without_surface_models(footprints)
     scans_crs = _commonest_crs(footprints)
@@ -69,15 +90,57 @@ def make_plan(
     wkt = crs.to_wkt()
     boxes = {scan: reproject(box, scan.frame.crs, wkt)[0] for scan, box in footprints.items()}
     streets = read_lines(roads, ROADS) if roads else Lines("", _NO_LINES, scans_crs)
-    lines, road_lines = (reproject(f.lines, f.crs or scans_crs, wkt) for f in (rails, streets))
-    stretches, gaps, whole = _stretches(lines, road_lines, boxes, driven=rails.driven)
-    shares = _shares(boxes, stretches, wkt, unreadable)
+    road_lines = reproject(streets.lines, streets.crs or scans_crs, wkt)
+    if rails:
+        lines = reproject(rails.lines, rails.crs or scans_crs, wkt)
+        stretches, gaps, whole = _stretches(lines, road_lines, boxes, driven=rails.driven)
+        name, corridor = rails.name, _corridor(stretches)
+    else:
+        stretches, gaps, whole = [], [], True
+        name, corridor = _and_others(next(iter(boxes)).name, len(boxes)), None
+    shares = _shares(boxes, corridor, wkt, unreadable)
     if not shares:
-        raise nothing_read(unreadable) if unreadable else no_points(rails.name)
+        raise nothing_read(unreadable) if unreadable else no_points(name)
     _note_assumptions(list(footprints), rails)
     return Plan(
-        crs, rails.name, list(map(shown, names)), shares, stretches, gaps, whole, unreadable
+        crs,
+        name,
+        list(map(shown, names)),
+        shares,
+        stretches,
+        gaps,
+        whole,
+        unreadable,
+        boxes,
+        road_lines,
     )
+
+
+def _drive(
+    names: list[str], track: str | Path | None, overrides: Overrides, mount: Mount
+) -> Drive | None:
+    """The poses, if there are raw recordings to be placed by them."""
+    recording = next(filter(is_recording, names), None)
+    if recording and not track:
+        raise InputError(
+            f"{recording}: raw sensor data needs the vehicle's poses. Give them with --track, as "
+            "SBET or as CSV with time,x,y,z,roll,pitch,heading."
+        )
+    return Drive(Path(track), overrides, mount) if recording and track else None
+
+
+def _searchable(scans: Sequence[Scan]) -> dict[Scan, Array]:
+    """The whole of each scan that could show rails."""
+    fine = [s for s in scans if not s.cell_m or s.cell_m**-2 >= LEAST_DENSITY_PER_M2]
+    if not fine:
+        raise too_sparse(_and_others(scans[0].name, len(scans)))
+    boxes = (
+        shapely.box(*s.bounds).buffer(MASK_REACH_M / unit_m(s.frame.crs)).envelope for s in fine
+    )
+    return {
+        scan: np.array([shapely.segmentize(box, box.length / 64)])
+        for scan, box in zip(fine, boxes, strict=True)
+    }
 
 
 def nothing_read(unreadable: dict[str, str]) -> InputError:
@@ -197,20 +260,23 @@ def _undriven(gap: shapely.LineString, routes: list[shapely.LineString]) -> list
     return [Stretch(part, 0.0, part.length) for part in without_parallels([gap], beside)]
 
 
+def _corridor(stretches: list[Stretch]) -> shapely.STRtree:
+    lines = np.array([stretch.line for stretch in stretches], object)
+    return shapely.STRtree(shapely.buffer(shapely.simplify(lines, 0.5), MASK_REACH_M, quad_segs=3))
+
+
 def _shares(
     boxes: dict[Scan, shapely.Polygon],
-    stretches: list[Stretch],
+    corridor: shapely.STRtree | None,
     crs: str,
     unreadable: dict[str, str],
 ) -> list[Share]:
-    """The pieces of the scans that reach into the corridor."""
-    lines = np.array([stretch.line for stretch in stretches], object)
-    corridor = shapely.STRtree(
-        shapely.buffer(shapely.simplify(lines, 0.5), MASK_REACH_M, quad_segs=3)
-    )
+    """The pieces of the scans that reach into the corridor; without one, every piece."""
     shares = []
     for scan, box in boxes.items():
-        areas = corridor.geometries[np.sort(corridor.query(box, "intersects"))]
+        areas = np.array([box])
+        if corridor is not None:
+            areas = corridor.geometries[np.sort(corridor.query(box, "intersects"))]
         if len(areas):
             try:
                 pieces = scan.pieces(reproject(areas, crs, scan.frame.crs))
@@ -223,7 +289,7 @@ def _shares(
     return shares
 
 
-def _note_assumptions(scans: list[Scan], rails: Lines) -> None:
+def _note_assumptions(scans: list[Scan], rails: Lines | None) -> None:
     in_feet = [scan for scan in scans if scan.frame.z_assumed and scan.frame.z_unit_m != 1]
     if in_feet:
         unit = CRS(in_feet[0].frame.crs).axis_info[0].unit_name
@@ -231,7 +297,7 @@ def _note_assumptions(scans: list[Scan], rails: Lines) -> None:
             f"{_and_others(in_feet[0].name, len(in_feet))}: no unit of height is stated, so "
             f"heights are read in feet, like x and y ({unit}). If that is wrong, give --z-unit."
         )
-    if rails.crs is None and not rails.driven:
+    if rails and rails.crs is None and not rails.driven:
         _note(f"{rails.name}: no coordinate system is stated, so that of the scans is used.")
 
 

@@ -102,14 +102,19 @@ class Run:
 
 def load(runs: Sequence[Run], block_points: int) -> Array:
     """The sorted keys of some of the runs of a block that has `block_points` in all."""
-    share = MAX_BLOCK_POINTS / block_points
-    parts = []
-    for run in runs:
-        keys = np.fromfile(run.path, "<u8", run.count, offset=8 * run.first)
-        if share < 1:
-            # Choosing by a hash of the point keeps the result independent of their order.
-            keys = keys[keys * np.uint64(0x9E3779B97F4A7C15) < np.uint64(share * 2**64)]
-        parts.append(keys)
+    parts = [
+        thinned(np.fromfile(run.path, "<u8", run.count, offset=8 * run.first), block_points)
+        for run in runs
+    ]
     keys = np.concatenate(parts)
     keys.sort()
     return keys
+
+
+def thinned(keys: Array, block_points: int) -> Array:
+    """The keys that are kept, of a block that has `block_points` in all."""
+    if block_points <= MAX_BLOCK_POINTS:
+        return keys
+    # Choosing by a hash of the point keeps the result independent of their order.
+    share = MAX_BLOCK_POINTS / block_points
+    return keys[keys * np.uint64(0x9E3779B97F4A7C15) < np.uint64(share * 2**64)]

@@ -15,7 +15,7 @@ from gis_gradecross.analysis import inspect_stretch
 from gis_gradecross.batch.spill import cell_of
 from gis_gradecross.batch.surveys import Holdings, Survey, joined, surveys_in
 from gis_gradecross.detect.model import Detector
-from gis_gradecross.findings import Findings
+from gis_gradecross.findings import Crossing, Findings
 from gis_gradecross.settings import Settings
 from gis_gradecross.store.rasters import CONTACT, HEIGHT, write_cog
 from gis_gradecross.terrain.blocks import BLOCK_CELLS, BLOCK_M, CELL_M, Block, BlockId, blocks_under
@@ -90,8 +90,8 @@ def grid_tile(folder: Path, blocks: Mapping[BlockId, Holdings], grids: Grids) ->
 
     column, row = tile_of(next(iter(blocks)))
     corner = column * TILE_M, row * TILE_M
-    heights = _heights(reduced, corner, TILE_M, grids.corridor_cell_m, grids.settings)
-    write_cog(folder / TILE_RASTER, heights, grids.crs)
+    raster = heights(reduced, corner, TILE_M, grids.corridor_cell_m, grids.settings)
+    write_cog(folder / TILE_RASTER, raster, grids.crs)
 
 
 def _cells_path(folder: Path, block_id: BlockId) -> Path:
@@ -110,7 +110,7 @@ def _area_by_cell_size(surveys: list[Survey]) -> Counter[float]:
     return areas
 
 
-def _heights(
+def heights(
     block_at: Callable[[BlockId], Block],
     corner: tuple[float, float],
     side_m: float,
@@ -169,14 +169,23 @@ def judge_stretch(
         x, y = float(crossing.x), float(crossing.y)
         home = int(x // BLOCK_M), int(y // BLOCK_M)
         sites.append(Site(x, y, _date_at(home, surveys_at(home), x, y), str(number)))
-        (own := folder / sites[-1].folder).mkdir()
-        write_cog(own / f"{HEIGHT}.tif", _heights_around(x, y, block_at, grids), grids.crs)
-        if crossing.contact is not None:
-            write_cog(own / f"{CONTACT}.tif", crossing.contact, grids.crs)
-    return Judged(findings, sites, _is_sparse(cells, raster_cell_m, grids.settings))
+        write_crossing_rasters(folder / sites[-1].folder, crossing, block_at, grids)
+    return Judged(findings, sites, is_sparse(cells, raster_cell_m, grids.settings))
 
 
-def _is_sparse(cells: Cells, raster_cell_m: float | None, settings: Settings) -> bool:
+def write_crossing_rasters(
+    folder: Path, crossing: Crossing, block_at: Callable[[BlockId], Block], grids: Grids
+) -> None:
+    """Make a folder with the heights around a crossing, and where a vehicle would touch."""
+    folder.mkdir()
+    around = _heights_around(float(crossing.x), float(crossing.y), block_at, grids)
+    write_cog(folder / f"{HEIGHT}.tif", around, grids.crs)
+    if crossing.contact is not None:
+        write_cog(folder / f"{CONTACT}.tif", crossing.contact, grids.crs)
+
+
+def is_sparse(cells: Cells, raster_cell_m: float | None, settings: Settings) -> bool:
+    """Whether the data of a stretch, as a whole, is too thin for a verdict."""
     if raster_cell_m:
         return raster_cell_m**2 * settings.min_density_per_m2 > 1.02
     squares = np.unique(cells.x // _DENSITY_SQUARE_M * 2**26 + cells.y // _DENSITY_SQUARE_M)
@@ -207,7 +216,7 @@ def _heights_around(
         )
         return block.take(np.outer(rows, columns).ravel().take(cell_of(block.keys)))
 
-    return _heights(near, (float(west), float(south)), 2 * reach_m, cell_m, grids.settings)
+    return heights(near, (float(west), float(south)), 2 * reach_m, cell_m, grids.settings)
 
 
 def _date_at(block_id: BlockId, surveys: list[Survey], x: float, y: float) -> date | None:

@@ -1,6 +1,7 @@
 """`gradecross inspect`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +12,9 @@ from gis_gradecross.cli.progress import showing_progress
 from gis_gradecross.cli.reconcile import print_matches
 from gis_gradecross.cli.summary import print_summary
 
+if TYPE_CHECKING:
+    from gis_gradecross.store.results import Results
+
 EXIT_SOME_UNREADABLE = 3
 
 
@@ -20,11 +24,12 @@ def inspect(
         list[str],
         typer.Argument(
             metavar="SCAN...",
-            help="LAS, LAZ, COPC, GeoTIFF or VRT files, folders of them, or URLs of rasters.",
+            help="LAS, LAZ, COPC, GeoTIFF or VRT files, folders of them, or URLs of rasters; "
+            "or Velodyne captures and folders of KITTI frames, with poses as --track.",
         ),
     ],
     out: options.Out,
-    track: options.Track,
+    track: options.Track = None,
     roads: options.Roads = None,
     inventory: options.Inventory = None,
     crs: options.Crs = None,
@@ -89,6 +94,11 @@ def inspect(
             keep_cache=keep_cache,
             progress=progress,
         )
+    conclude(results, out)
+
+
+def conclude(results: "Results", out: Path) -> None:
+    """Print the summary of a run, and exit with its status."""
     print_summary(results, out)
     print_matches(results, out)
     for message in results.meta["unreadable"]:

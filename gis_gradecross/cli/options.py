@@ -7,11 +7,11 @@ from typer import Option
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 Track = Annotated[
-    Path,
+    Path | None,
     Option(
         metavar="FILE",
         help="Rail centrelines in any vector format, or the vehicle's trajectory: SBET, or CSV "
-        "with time,x,y,z in the scans' CRS.",
+        "with time,x,y,z in the scans' CRS. [default: found from the rails of a dense scan]",
     ),
 ]
 Roads = Annotated[Path | None, Option(metavar="FILE", help="Road centrelines, if you have them.")]

@@ -16,7 +16,8 @@ from laspy.copc import CopcReader, load_octree_for_query
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.errors import InputError
-from gis_gradecross.read.crs import Overrides, unit_m
+from gis_gradecross.read.clocks import ADJUSTMENT_S, WEEK_S
+from gis_gradecross.read.crs import Overrides, pure_scale, unit_m
 from gis_gradecross.read.las_crs import stated_crs
 from gis_gradecross.read.scan import Piece, Scan, check_height_step, file_stamp, reading
 from gis_gradecross.terrain.points import Kind, Points
@@ -33,6 +34,8 @@ _USED = (
     | Layer.INTENSITY
     | Layer.POINT_SOURCE_ID
 )
+_TIMED = _USED | Layer.GPS_TIME
+_TIME_SAMPLE = 200
 
 # Class 17 stays unknown: it is a bridge deck in LAS 1.4, and overlap in many older deliveries.
 _NOISE = 255
@@ -42,7 +45,6 @@ _KIND_OF_CLASS[[4, 5, 6, 13, 14, 15]] = Kind.OBJECT
 _KIND_OF_CLASS[[7, 18]] = _NOISE
 
 _GPS_EPOCH = date(1980, 1, 6)
-_WEEK_S = 604_800
 _RECORD_HEADER_BYTES = 54
 _FAR_OUTSIDE_M = 1000.0
 _STRAYS_PER_BATCH = 100
@@ -85,16 +87,45 @@ class PointCloud(Scan):
 
     def _read(self, piece: Piece) -> Iterator[Points]:
         for header, record in self._records(piece, _USED, BATCH_POINTS):
-            raw = record.array
-            kind = _KIND_OF_CLASS.take(np.asarray(record["classification"]))
-            x, y, z = (
-                raw[axis] * scale + offset
-                for axis, scale, offset in zip("XYZ", header.scales, header.offsets, strict=True)
-            )
-            self._check_inside(header, x, y, z)
-            points = Points(x, y, z, raw["intensity"], kind, raw["point_source_id"])
-            usable = (kind != _NOISE) & (np.asarray(record["withheld"]) == 0)
+            points, usable = self._decoded(header, record)
             yield points if usable.all() else points.take(usable)
+
+    def _decoded(
+        self, header: laspy.LasHeader, record: laspy.PackedPointRecord
+    ) -> tuple[Points, Array]:
+        raw = record.array
+        kind = _KIND_OF_CLASS.take(np.asarray(record["classification"]))
+        x, y, z = (
+            raw[axis] * scale + offset
+            for axis, scale, offset in zip("XYZ", header.scales, header.offsets, strict=True)
+        )
+        self._check_inside(header, x, y, z)
+        points = Points(x, y, z, raw["intensity"], kind, raw["point_source_id"])
+        usable = (kind != _NOISE) & (np.asarray(record["withheld"]) == 0)
+        return points, usable
+
+    def timed_points(self, crs: str) -> Iterator[tuple[Points, Array]]:
+        """As `points`, for the whole file, with the GPS time of each."""
+        whole = Piece(self._checked_count(), (0,))
+        scale = pure_scale(self.frame.crs, crs, *self.bounds[2:])
+        with reading(self.name):
+            for header, record in PointCloud._records(self, whole, _TIMED, BATCH_POINTS):
+                points, usable = self._decoded(header, record)
+                points, times_s = self._in_metres(points, crs, scale), record.array["gps_time"]
+                usable &= np.isfinite(points.x + points.y + times_s)
+                yield (points, times_s) if usable.all() else (points.take(usable), times_s[usable])
+
+    def sampled_times_s(self, samples: int) -> list[Array] | None:
+        """The GPS times of a few points at even steps through the file, if it has any."""
+        count, found = self._checked_count(), []
+        for start in np.unique(np.linspace(0, count, samples, endpoint=False).astype(int)).tolist():
+            some = Piece(min(_TIME_SAMPLE, count - start), (start,))
+            with reading(self.name):
+                _, record = next(PointCloud._records(self, some, _TIMED, some.points))
+            if "gps_time" not in record.array.dtype.names:
+                return None
+            found.append(record.array["gps_time"])
+        return found
 
     def _check_inside(self, header: laspy.LasHeader, *coordinates: Array) -> None:
         """LAZ has no checksum: damage inside a file decodes to points all over the map."""
@@ -113,14 +144,14 @@ class PointCloud(Scan):
 
     def surveyed_on(self, piece: Piece) -> date | None:
         with reading(self.name):
-            header, record = next(self._records(piece, _USED | Layer.GPS_TIME, 200))
+            header, record = next(self._records(piece, _TIMED, _TIME_SAMPLE))
         if "gps_time" not in record.array.dtype.names or not header.global_encoding.gps_time_type:
             return None
         adjusted_s = float(np.median(record["gps_time"]))
         # Seconds of the week are often flagged as adjusted standard time, which they are not.
-        if 0 <= adjusted_s <= _WEEK_S or not -5e8 < adjusted_s < 2e9:
+        if 0 <= adjusted_s <= WEEK_S or not -5e8 < adjusted_s < 2e9:
             return None
-        return _GPS_EPOCH + timedelta(seconds=adjusted_s + 1e9)
+        return _GPS_EPOCH + timedelta(seconds=adjusted_s + ADJUSTMENT_S)
 
 
 @dataclass(frozen=True)

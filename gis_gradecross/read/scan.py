@@ -80,14 +80,17 @@ class Scan(ABC):
         scale = pure_scale(self.frame.crs, crs, *self.bounds[2:])
         with reading(self.name):
             for points in self._read(piece):
-                if self.frame.z_unit_m != 1:
-                    points = replace(points, z=points.z * self.frame.z_unit_m)
-                if scale is None:
-                    x, y = convert(self.frame.crs, crs, points.x, points.y)
-                    points = replace(points, x=x, y=y).take(np.isfinite(x + y))
-                elif scale != 1:
-                    points = replace(points, x=points.x * scale, y=points.y * scale)
-                yield points
+                points = self._in_metres(points, crs, scale)
+                yield points.take(np.isfinite(points.x + points.y)) if scale is None else points
+
+    def _in_metres(self, points: Points, crs: str, scale: float | None) -> Points:
+        """Infinite where `crs` does not reach. `scale` is that of `pure_scale`."""
+        if self.frame.z_unit_m != 1:
+            points = replace(points, z=points.z * self.frame.z_unit_m)
+        if scale is None:
+            x, y = convert(self.frame.crs, crs, points.x, points.y)
+            return replace(points, x=x, y=y)
+        return points if scale == 1 else replace(points, x=points.x * scale, y=points.y * scale)
 
 
 @contextmanager

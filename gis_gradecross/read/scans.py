@@ -9,14 +9,16 @@ from pathlib import Path
 from gis_gradecross.errors import InputError
 from gis_gradecross.read.crs import Overrides
 from gis_gradecross.read.elevation import is_url, open_elevation, shown
+from gis_gradecross.read.frames import frames_folder
 from gis_gradecross.read.las import open_point_cloud
 from gis_gradecross.read.scan import Scan
+from gis_gradecross.read.velodyne import CAPTURE_SUFFIXES
 
 CLOUD_SUFFIXES = (".las", ".laz", ".copc")
 RASTER_SUFFIXES = (".tif", ".tiff", ".vrt")
 MAX_SCANS = 500_000
 
-_KINDS = "LAS, LAZ, COPC, GeoTIFF or VRT"
+_KINDS = "LAS, LAZ, COPC, GeoTIFF, VRT or Velodyne pcap"
 _OWN_RASTER_FOLDERS = ("height", "contact")
 
 
@@ -36,8 +38,11 @@ def _expand(entry: str) -> list[str]:
     if is_url(entry) or Path(entry).is_file():
         return [entry]
     if Path(entry).is_dir():
-        if inside := list(_walk(entry)):
+        if inside := list(_walk(entry, CLOUD_SUFFIXES + RASTER_SUFFIXES)):
             return inside
+        # Raw data counts only where nothing has been made of it yet.
+        if raw := [entry] if frames_folder(Path(entry)) else list(_walk(entry, CAPTURE_SUFFIXES)):
+            return raw
         raise InputError(f"{entry}: this folder holds no {_KINDS} file. Check the path.")
     # Windows shells leave wildcards to the program.
     if matches := [match for match in glob.glob(entry) if Path(match).exists()]:  # noqa: PTH207
@@ -45,12 +50,12 @@ def _expand(entry: str) -> list[str]:
     raise InputError(f"{entry}: no such file or folder. Check the path.")
 
 
-def _walk(top: str) -> Iterator[str]:
+def _walk(top: str, suffixes: tuple[str, ...]) -> Iterator[str]:
     for folder, folders, files in os.walk(top):
         results = _OWN_RASTER_FOLDERS if "gradecross.gpkg" in files else ()
         folders[:] = [name for name in folders if name[0] != "." and name not in results]
         for name in files:
-            if name[0] != "." and name.lower().endswith(CLOUD_SUFFIXES + RASTER_SUFFIXES):
+            if name[0] != "." and name.lower().endswith(suffixes):
                 yield str(Path(folder, name))
 
 

@@ -20,10 +20,10 @@ from gis_gradecross.read.tables import SPREADSHEET_SUFFIXES, column_key, read_ta
 TABLE_SUFFIXES = {".csv", ".txt", ".tsv", *SPREADSHEET_SUFFIXES}
 SBET_SUFFIXES = {".out", ".sbet"}
 
-_SBET_FIELDS = 17
+SBET_FIELDS = 17
 _PROJECTED_COLUMNS = r"(x|east|easting)(m|ft|usft)?", r"(y|north|northing)(m|ft|usft)?"
 _DEGREE_COLUMNS = r"(lon|lng|long|longitude)(deg)?", r"(lat|latitude)(deg)?"
-_TIME_COLUMN = r"(gps)?(t|time|timestamp)(s|sec)?"
+TIME_COLUMN = r"(gps)?(t|time|timestamp)(s|sec)?"
 _WKT_COLUMN = r"wkt|geom|geometry|thegeom"
 _OSM_VALUES = r"(light_)?rail|narrow_gauge|tram|primary|secondary|tertiary|residential|service"
 
@@ -132,13 +132,15 @@ def _lines(path: Path, geometries: Array, crs: str | None, *, driven: bool = Fal
     return Lines(str(path), lines, crs, driven)
 
 
-def _column(names: list[str], pattern: str) -> str | None:
+def find_column(names: list[str], pattern: str) -> str | None:
+    """The first name that fits a pattern, whatever its case and punctuation."""
     return next((name for name in names if re.fullmatch(pattern, column_key(name))), None)
 
 
-def _position_columns(names: list[str]) -> tuple[list[str], str | None] | None:
+def position_columns(names: list[str]) -> tuple[list[str], str | None] | None:
+    """The columns of x and y, and their CRS if the names tell it."""
     for patterns, crs in (_PROJECTED_COLUMNS, None), (_DEGREE_COLUMNS, WGS84):
-        found = [name for pattern in patterns if (name := _column(names, pattern))]
+        found = [name for pattern in patterns if (name := find_column(names, pattern))]
         if len(found) == 2:
             return found, crs
     return None
@@ -147,33 +149,33 @@ def _position_columns(names: list[str]) -> tuple[list[str], str | None] | None:
 def _read_table(path: Path) -> Lines:
     table = read_table(
         path,
-        lambda names: bool(_position_columns(names) or _column(names, _WKT_COLUMN)),
+        lambda names: bool(position_columns(names) or find_column(names, _WKT_COLUMN)),
         expected="the columns of a trajectory: time,x,y,z",
     )
     names = list(table.columns)
-    if (found := _position_columns(names)) is None:
-        lines = shapely.from_wkt(table[_column(names, _WKT_COLUMN)].to_numpy(), "ignore")
+    if (found := position_columns(names)) is None:
+        lines = shapely.from_wkt(table[find_column(names, _WKT_COLUMN)].to_numpy(), "ignore")
         return _lines(path, shapely.force_2d(lines), WGS84)
     columns, crs = found
     positions = pd.DataFrame({name: to_numbers(table[name]) for name in columns}).dropna()
-    time = _column(names, _TIME_COLUMN)
+    time = find_column(names, TIME_COLUMN)
     if time and (seconds := to_numbers(table[time])[positions.index]).notna().all():
         positions = positions.loc[seconds.sort_values(kind="stable").index]
     xy = positions.to_numpy()
-    return _trajectory(path, xy, WGS84 if _are_degrees(xy) else crs, driven=time is not None)
+    return _trajectory(path, xy, WGS84 if are_degrees(xy) else crs, driven=time is not None)
 
 
-def _are_degrees(xy: Array) -> bool:
+def are_degrees(xy: Array) -> bool:
     """Columns named x and y often hold longitude and latitude."""
     fixes = xy[xy.any(axis=1)]
     return bool(len(fixes) and abs(fixes).max() <= 180 and np.ptp(fixes, axis=0).max() < 10)
 
 
 def _read_sbet(path: Path) -> Lines:
-    records = path.stat().st_size // (8 * _SBET_FIELDS)
+    records = path.stat().st_size // (8 * SBET_FIELDS)
     radians = np.empty((0, 2))
     if records:
-        radians = np.memmap(path, "<f8", "r", shape=(records, _SBET_FIELDS))[:, [2, 1]]
+        radians = np.memmap(path, "<f8", "r", shape=(records, SBET_FIELDS))[:, [2, 1]]
     if not np.all(abs(radians) <= [2 * np.pi, np.pi / 2]):
         raise InputError(f"{path}: not an SBET file. Export the trajectory as CSV: time,x,y,z.")
     return _trajectory(path, np.degrees(radians), WGS84, driven=True)

@@ -3,7 +3,6 @@
 import numpy as np
 import shapely
 from scipy.cluster.hierarchy import DisjointSet
-from scipy.interpolate import CubicHermiteSpline
 from scipy.spatial import KDTree
 
 from gis_gradecross.arrays import Array
@@ -67,7 +66,12 @@ def _distinct(marks: Array) -> Array:
 
 def _curve(place: Array, direction: Array) -> shapely.LineString:
     place = np.r_[place[0] - _RUN_ON_M * direction[0], place, place[-1] + _RUN_ON_M * direction[-1]]
-    s = np.r_[0, np.cumsum(abs(np.diff(place)))]
-    spline = CubicHermiteSpline(s, place, np.pad(direction, 1, mode="edge"))
-    vertices = spline(np.linspace(0, s[-1], int(s[-1] / 2) + 2))
+    direction, chord = np.pad(direction, 1, mode="edge"), np.diff(place)
+    s = np.r_[0, np.cumsum(abs(chord))]
+    between = np.interp(np.linspace(0, s[-1], int(s[-1] / 2) + 2), s, np.arange(len(s)))
+    n = np.minimum(between.astype(int), len(chord) - 1)
+    u = between - n
+    # Hermite's cubic, as a departure from the chord.
+    leaving, arriving = (direction[m] * abs(chord[n]) - chord[n] for m in (n, n + 1))
+    vertices = place[n] + u * chord[n] + u * (1 - u) * ((1 - u) * leaving - u * arriving)
     return shapely.LineString(np.column_stack([vertices.real, vertices.imag]))

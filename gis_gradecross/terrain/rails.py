@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.settings import Settings
@@ -11,7 +11,7 @@ from gis_gradecross.terrain.blocks import BLOCK_CELLS, BLOCK_M, CELL_M, Block
 from gis_gradecross.terrain.cells import ground_cells
 from gis_gradecross.terrain.mu import run_starts
 from gis_gradecross.terrain.points import Kind
-from gis_gradecross.terrain.raster import binned, local_mean, sampled
+from gis_gradecross.terrain.raster import binned, local_mean, peaks, sampled
 
 LEAST_DENSITY_PER_M2 = 40.0
 """With fewer points, too few fall on a rail head in one window."""
@@ -119,15 +119,15 @@ def _in_window(
         sums[0] for sums in _histograms(local, np.array([angle]), _BIN_M, None, rise_m, rise_m**2)
     )
     ridge_m = _ridges(count, total, squares)
-    peaks = signal.find_peaks(ridge_m, height=_RIDGE_M, distance=_FLANK_BINS[1])[0]
-    offset_m = (peaks + 0.5 - len(count) / 2) * _BIN_M
+    rails = peaks(ridge_m, _RIDGE_M, _FLANK_BINS[1])
+    offset_m = (rails + 0.5 - len(count) / 2) * _BIN_M
     spacings_m = np.array([settings.gauge_m, *_COMMON_GAUGES_M]) - settings.gauge_m
     spacings_m += 2 * settings.rail_offset_m
     apart_m = offset_m - offset_m[:, None]
     paired = abs(apart_m[..., None] - spacings_m).min(axis=-1) < _GAUGE_TOLERANCE_M
     for right, left in np.argwhere(paired):
         if abs(middle_m := (offset_m[right] + offset_m[left]) / 2) < _MARK_WITHIN_M:
-            strength_m = ridge_m[peaks[[right, left]]].min()
+            strength_m = ridge_m[rails[[right, left]]].min()
             yield complex(1j * middle_m * np.exp(1j * angle)), angle, float(strength_m)
 
 

@@ -194,12 +194,19 @@ def cut(
             line = path.between(first, min(end + OVERLAP_M, path.length_m))
             own_m = round(float(start - first), 3), round(float(end - first), 3)
             stretches.append(
-                Stretch(line, *own_m, driven, _near(track_index, line), _near(road_index, line))
+                Stretch(
+                    line,
+                    *own_m,
+                    driven,
+                    lines_near(track_index, line),
+                    lines_near(road_index, line),
+                )
             )
     return stretches
 
 
-def _near(index: shapely.STRtree, line: LineString) -> tuple[LineString, ...]:
+def lines_near(index: shapely.STRtree, line: LineString) -> tuple[LineString, ...]:
+    """The parts of some lines that lie around a stretch."""
     near = index.geometries[np.sort(index.query(line, "dwithin", REACH_M))]
     box = np.array(line.bounds) + np.array([-1, -1, 1, 1]) * REACH_M
     return tuple(shapely.get_parts(shapely.clip_by_rect(near, *box)))

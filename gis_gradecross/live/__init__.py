@@ -1,0 +1,1 @@
+"""Inspecting while the vehicle moves: short stretches, judged from the points still in memory."""

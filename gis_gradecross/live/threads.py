@@ -1,0 +1,50 @@
+"""Reading ahead on a second core, and ending a run in good order at Ctrl-C."""
+
+import signal
+import threading
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+_AHEAD = 20
+
+
+def read_ahead(items: Iterator[Item], stop: threading.Event) -> Generator[Item, None, None]:
+    """The items, made by another thread. If they are not all taken, `stop` is set to free it."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = deque(reader.submit(next, items, None) for _ in range(_AHEAD))
+        try:
+            while (item := coming.popleft().result()) is not None:
+                coming.append(reader.submit(next, items, None))
+                yield item
+        except GeneratorExit:
+            stop.set()
+            reader.shutdown(cancel_futures=True)
+            raise
+
+
+@contextmanager
+def stopping_on_signal(stop: threading.Event) -> Iterator[None]:
+    """The first Ctrl-C, or request to terminate, sets `stop`. A second has its usual effect."""
+    in_main = threading.current_thread() is threading.main_thread()
+    names = (signal.SIGINT, signal.SIGTERM) if in_main else ()
+    usual = {name: signal.getsignal(name) or signal.SIG_DFL for name in names}
+
+    def restore() -> None:
+        for name, handler in usual.items():
+            signal.signal(name, handler)
+
+    def on_signal(*_: Any) -> None:
+        restore()
+        stop.set()
+
+    for name in names:
+        signal.signal(name, on_signal)
+    try:
+        yield
+    finally:
+        restore()

@@ -1,0 +1,77 @@
+"""A small program that receives Velodyne datagrams and writes them to its output in bursts.
+
+It first writes a line with its port, or with the reason why it has none. It ends when its input
+is closed, as happens too when the program that started it dies.
+"""
+
+import signal
+import socket
+import struct
+import sys
+import time
+from collections import deque
+from contextlib import suppress
+from threading import Event, Thread
+
+RECORD = struct.Struct("<d4sH1206s")
+"""The time of arrival, the sender's address, the size, and the payload."""
+BURST = struct.Struct("<I")
+"""The size of the records that follow."""
+
+_SIZES = (1206, 512)
+_BACKLOG_PACKETS = 200_000
+"""A minute of an HDL-64E. Beyond that the oldest are dropped, and leave unsurveyed track."""
+_BURST_PACKETS = 400
+_BURST_S = 0.02
+
+
+def main(host: str, port: int) -> None:
+    """Listen until the input is closed and all that arrived has been handed on."""
+    for name in signal.SIGINT, signal.SIGTERM:
+        signal.signal(name, signal.SIG_IGN)
+    output = sys.stdout.buffer
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sensor:
+        with suppress(OSError):
+            sensor.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**25)
+        try:
+            sensor.bind((host, port))
+        except OSError as error:
+            print(error.strerror, flush=True)
+            return
+        print(sensor.getsockname()[1], flush=True)
+        backlog: deque[bytes] = deque(maxlen=_BACKLOG_PACKETS)
+        released = Event()
+        Thread(target=_await_release, args=[released], daemon=True).start()
+        receiver = Thread(target=_receive, args=[sensor, backlog, released], daemon=True)
+        receiver.start()
+        while receiver.is_alive() or backlog:
+            if len(backlog) < _BURST_PACKETS:
+                time.sleep(_BURST_S)
+            if count := min(len(backlog), _BURST_PACKETS):
+                burst = b"".join(backlog.popleft() for _ in range(count))
+                output.write(BURST.pack(len(burst)) + burst)
+                output.flush()
+
+
+def _await_release(released: Event) -> None:
+    sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+    time.sleep(0.2)  # For what is still in the socket's buffer.
+    released.set()
+
+
+def _receive(sensor: socket.socket, backlog: deque[bytes], released: Event) -> None:
+    sensor.settimeout(0.1)
+    while not released.is_set():
+        try:
+            payload, (sender, _) = sensor.recvfrom(65536)
+        except TimeoutError:
+            continue
+        if len(payload) in _SIZES:
+            backlog.append(
+                RECORD.pack(time.time(), socket.inet_aton(sender), len(payload), payload)
+            )
+
+
+if __name__ == "__main__":
+    with suppress(BrokenPipeError):
+        main(sys.argv[1], int(sys.argv[2]))
