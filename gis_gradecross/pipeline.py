@@ -14,15 +14,19 @@ from gis_gradecross.arrays import Array
 from gis_gradecross.batch.cache import claimed
 from gis_gradecross.batch.job import Job
 from gis_gradecross.batch.plan import make_plan
+from gis_gradecross.batch.sight import with_surroundings
 from gis_gradecross.batch.workers import Workers
 from gis_gradecross.detect.model import load_detector
 from gis_gradecross.errors import InputError
 from gis_gradecross.findings import Crossing
 from gis_gradecross.inventory.database import read_inventory
 from gis_gradecross.inventory.options import InventoryOptions
+from gis_gradecross.inventory.reconciling import matched_quietly
+from gis_gradecross.inventory.surroundings import sight_options
 from gis_gradecross.publish import publish_survey
 from gis_gradecross.read.crs import Overrides
 from gis_gradecross.settings import Settings
+from gis_gradecross.sight.options import SightOptions
 from gis_gradecross.store.geopackage import read_reviewed
 from gis_gradecross.store.results import Results
 from gis_gradecross.store.reviewed import is_measured, with_reviews, without_strays
@@ -37,7 +41,8 @@ _STAGES = {
     "reading scans": (0.03, 0.5),
     "finding the track": (0.5, 0.55),
     "gridding heights": (0.55, 0.7),
-    "judging crossings": (0.7, 0.9),
+    "judging crossings": (0.7, 0.85),
+    "checking sight": (0.85, 0.9),
     "writing results": (0.9, 1.0),
 }
 
@@ -50,6 +55,8 @@ def inspect(
     roads: File | None = None,
     inventory: File | None = None,
     inventory_options: InventoryOptions | None = None,
+    surface: File | Iterable[File] = (),
+    sight: SightOptions | None = None,
     settings: Settings | None = None,
     model: File | None = None,
     crs: str | CRS | None = None,
@@ -75,6 +82,8 @@ def inspect(
         Without one, it is found from the rails, which takes a dense point cloud.
     inventory, inventory_options
         A crossing database to check against what is found, and how to read an unfamiliar one.
+    surface, sight
+        Surface models that go with a terrain model, and the speeds and heights for sight lines.
     settings, model
         From `load_settings`, and a detector from `train`.
     crs, z_unit
@@ -103,8 +112,8 @@ def inspect(
     stage("planning")
     detector = load_detector(model)
     database = read_inventory(inventory, inventory_options, out=out) if inventory else None
-    given = [scans] if isinstance(scans, str | PathLike) else list(scans)
-    plan = make_plan(given, track, roads, Overrides.parse(crs, z_unit), settings.mount)
+    overrides = Overrides.parse(crs, z_unit)
+    plan = make_plan(_listed(scans), track, roads, overrides, settings.mount, _listed(surface))
     earlier_results(out, plan.crs)  # A GeoPackage that cannot be carried on is better found now.
 
     with claimed(out) as cache, Workers(jobs, scheduler) as workers:
@@ -115,9 +124,6 @@ def inspect(
         job.grid(stage("gridding heights"))
         marked = reviewed_places(earlier_results(out, plan.crs))[0]
         findings = job.judge(detector, marked, stage("judging crossings"))
-        workers.close()
-
-        finished = stage("writing results")
         earlier = earlier_results(
             out, plan.crs
         )  # Again, since people go on reviewing during a run.
@@ -130,16 +136,23 @@ def inspect(
         )
         files = {"track": track, "roads": roads, "inventory": inventory, "model": model}
         meta = described(settings, plan.inputs, files, crs, z_unit, day) | {
-            "unreadable": list(job.problems.values()),
+            "sight": asdict(sight or SightOptions()),
             "whole_track": plan.whole_track,
             "sparse_share": round(job.sparse_share, 3),
         }
+        meta["inputs"] |= {"surface": [s.name for s in plan.surfaces]} if plan.surfaces else {}
         results = replace(results, meta={**results.meta, **meta})
         results, measured = reviewed(results, crossings, earlier, settings, marked)
+        if settings.preset != "paper":
+            speeds = sight_options(matched_quietly(results, database))
+            results = with_surroundings(results, job, measured, speeds, stage("checking sight"))
+        workers.close()
+
+        finished = stage("writing results")
         places = {name: (found.x, found.y) for name, found in measured.items()}
         results = publish_survey(
             out,
-            results,
+            replace(results, meta={**results.meta, "unreadable": list(job.problems.values())}),
             database,
             write_rasters=partial(job.write_rasters, places=places),
             scratch=cache,
@@ -147,6 +160,10 @@ def inspect(
         job.tidy(keep=keep_cache)
     finished(1.0)
     return results
+
+
+def _listed(files: File | Iterable[File]) -> list[File]:
+    return [files] if isinstance(files, str | PathLike) else list(files)
 
 
 def _stage(progress: Progress | None, name: str) -> Callable[[float], None]:

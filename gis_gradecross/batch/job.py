@@ -33,6 +33,7 @@ from gis_gradecross.batch.workers import Workers
 from gis_gradecross.detect.model import Detector
 from gis_gradecross.findings import Findings
 from gis_gradecross.read.scan import Scan
+from gis_gradecross.read.scans import named_as_surface
 from gis_gradecross.settings import Settings
 from gis_gradecross.store.rasters import Tile, add_corridor, add_crossing_rasters
 from gis_gradecross.terrain.blocks import BLOCK_M, BlockId, blocks_under
@@ -60,11 +61,13 @@ class Job:
         )
         self.sparse_share = 0.0
         self.blocks: dict[BlockId, Holdings] = {}
+        self.beyond: dict[BlockId, Holdings] = {}
         self._tiles: dict[BlockId, Path] = {}
         self._sites: list[tuple[Site, Path]] = []
         self._entries: set[Path] = set()
 
-    def _task(self, made_of: Any, seconds: float, function: Any, *arguments: Any) -> Task:
+    def task(self, made_of: Any, seconds: float, function: Any, *arguments: Any) -> Task:
+        """A unit of work, which is kept for the next run under what it is `made_of`."""
         entry = self.cache / digest(function.__name__, made_of)
         self._entries.add(entry)
         return Task(entry, function, arguments, seconds)
@@ -72,12 +75,26 @@ class Job:
     def decode(self, advance: Advance) -> None:
         """Read every piece of every scan, and sort its points into blocks."""
         shares = self.plan.shares
+        track_m = sum(area.length / 2 for area in {a for share in shares for a in share.corridor})
+        self.read(shares, self.blocks, self.beyond, advance, later_s=track_m * _JUDGE_M_S)
+        if not self.blocks:
+            raise nothing_read(self.problems) if self.problems else no_points(self.plan.track)
+
+    def read(
+        self,
+        shares: list[Share],
+        inner: dict[BlockId, Holdings],
+        outer: dict[BlockId, Holdings],
+        advance: Advance = lambda done: None,
+        *,
+        later_s: float = 0.0,
+    ) -> None:
+        """Decode pieces, and enter the keys within their corridors and outside them."""
         tasks = [
-            self._task(_share_recipe(share), share.piece.points * _DECODE_S, spill, share)
+            self.task(_share_recipe(share), share.piece.points * _DECODE_S, spill, share)
             for share in shares
         ]
-        track_m = sum(area.length / 2 for area in {a for share in shares for a in share.corridor})
-        failures = self.workers.run(tasks, advance, later_s=track_m * _JUDGE_M_S)
+        failures = self.workers.run(tasks, advance, later_s=later_s)
         by_scan: dict[Scan, list[Task]] = defaultdict(list)
         for share, task in zip(shares, tasks, strict=True):
             by_scan[share.scan].append(task)
@@ -87,26 +104,34 @@ class Job:
                 self.problems[scan.name] = cause if named else f"{scan.name}: not read; {cause}."
             read = {task.entry: task.result() for task in own if task.entry not in failures}
             if read and (not cause or scan.is_mosaic):
-                self._index(scan, read)
-        if not self.blocks:
-            raise nothing_read(self.problems) if self.problems else no_points(self.plan.track)
+                self._index(scan, read, inner, outer)
 
-    def _index(self, scan: Scan, spills: dict[Path, Spill]) -> None:
+    @staticmethod
+    def _index(
+        scan: Scan,
+        spills: dict[Path, Spill],
+        inner: dict[BlockId, Holdings],
+        outer: dict[BlockId, Holdings],
+    ) -> None:
         days = sorted(spill.surveyed_on for spill in spills.values() if spill.surveyed_on)
         roughness_m = round(float(np.mean([spill.roughness_m for spill in spills.values()])), 5)
         day = days[len(days) // 2] if days else None
-        origin = Origin(scan.location, day, scan.written, scan.cell_m, roughness_m)
+        is_bare = all(spill.only_ground for spill in spills.values()) or (
+            bool(scan.cell_m) and not named_as_surface(scan)
+        )
+        origin = Origin(scan.location, day, scan.written, scan.cell_m, roughness_m, is_bare)
         for entry, found in spills.items():
             path = entry / KEYS
-            for column, row, first, count in found.blocks.tolist():
-                holdings = self.blocks.setdefault((column, row), {})
-                holdings.setdefault(origin, []).append(Run(path, first, count))
+            for blocks, index in (inner, found.blocks), (outer, found.beyond):
+                for column, row, first, count in index.tolist():
+                    holdings = blocks.setdefault((column, row), {})
+                    holdings.setdefault(origin, []).append(Run(path, first, count))
 
     def find_track(self, advance: Advance) -> None:
         """Search every block for rails, plan the track that they form, and keep its blocks."""
         settings = Settings(gauge_m=self.grids.settings.gauge_m)
         tasks = {
-            name: self._task(
+            name: self.task(
                 (name, holdings, settings.gauge_m),
                 _RAILS_PER_GRID * _grid_seconds({name: holdings}),
                 search_block,
@@ -117,11 +142,11 @@ class Job:
         failures = self.workers.run(list(tasks.values()), advance)
         for name, task in tasks.items():
             if task.entry in failures:
-                self._failed("rails", (np.array(name) + 0.5) * BLOCK_M, failures[task.entry])
+                self.failed("rails", (np.array(name) + 0.5) * BLOCK_M, failures[task.entry])
         searched = [task.result() for task in tasks.values() if task.entry not in failures]
         self.plan = self.plan.along(track_from(searched, self.plan.track))
         used = {name for each in self.plan.stretches for name in blocks_under(each.corridor)}
-        self.blocks = {name: self.blocks[name] for name in self.blocks.keys() & used}
+        self.beyond |= {name: self.blocks.pop(name) for name in self.blocks.keys() - used}
 
     def grid(self, advance: Advance) -> None:
         """Reduce each tile of blocks to ground cells and a raster of heights."""
@@ -138,13 +163,13 @@ class Job:
         )
         recipe = digest(grids)
         tasks = {
-            tile: self._task((blocks, recipe), _grid_seconds(blocks), grid_tile, blocks, grids)
+            tile: self.task((blocks, recipe), _grid_seconds(blocks), grid_tile, blocks, grids)
             for tile, blocks in tiles.items()
         }
         failures = self.workers.run(list(tasks.values()), advance)
         for tile, task in tasks.items():
             if task.entry in failures:
-                self._failed("tile", (np.array(tile) + 0.5) * TILE_M, failures[task.entry])
+                self.failed("tile", (np.array(tile) + 0.5) * TILE_M, failures[task.entry])
                 for block_id in tiles[tile]:
                     del self.blocks[block_id]
             else:
@@ -163,7 +188,7 @@ class Job:
             under = blocks_under(stretch.corridor)
             if blocks := {name: self.blocks[name] for name in under if name in self.blocks}:
                 tiles = {tile_of(name): self._tiles[tile_of(name)] for name in blocks}
-                tasks[number] = self._task(
+                tasks[number] = self.task(
                     (_stretch_recipe(stretch), blocks, recipe),
                     stretch.line.length * _JUDGE_M_S,
                     judge_stretch,
@@ -194,10 +219,11 @@ class Job:
                 yield judged.findings
                 continue
             if task:
-                self._failed("track", stretch.line.centroid.coords[0], failures[task.entry])
+                self.failed("track", stretch.line.centroid.coords[0], failures[task.entry])
             yield unsurveyed(stretch)
 
-    def _failed(self, what: str, place: Any, cause: str) -> None:
+    def failed(self, what: str, place: Any, cause: str) -> None:
+        """Record that something around a place had to be skipped."""
         name = "The {} around {:.0f}, {:.0f}".format(what, *place)
         self.problems[name] = f"{name} could not be analysed: {cause}."
 

@@ -50,6 +50,8 @@ class Plan:
     """A message for each scan that is left out."""
     boxes: dict[Scan, shapely.Polygon]
     roads: Array
+    surfaces: dict[Scan, shapely.Polygon]
+    """Surface models, with their bounds near the track as in `boxes`."""
 
     def along(self, lines: Array) -> "Plan":
         """A plan that had no track, with the one that was found in its scans."""
@@ -63,6 +65,7 @@ def make_plan(
     roads: str | Path | None,
     overrides: Overrides,
     mount: Mount | None = None,
+    surface: Sequence[str | Path] = (),
 ) -> Plan:
     """Open the headers, lay the track over them, and cut both into units of work.
 
@@ -84,6 +87,7 @@ def make_plan(
     footprints = _footprints(scans, rails) if rails else _searchable(scans)
     if rails and not footprints:
         raise nothing_read(unreadable) if unreadable else _missed(scans, rails)
+    surfaces = _surface_models(surface, footprints, rails, overrides)
     footprints = _without_surface_models(footprints)
     scans_crs = _commonest_crs(footprints)
     crs = _results_crs(footprints, scans_crs)
@@ -113,6 +117,7 @@ def make_plan(
         unreadable,
         boxes,
         road_lines,
+        {scan: reproject(box, scan.frame.crs, wkt)[0] for scan, box in surfaces.items()},
     )
 
 
@@ -208,6 +213,28 @@ def _place(bounds: Array, crs: str) -> str:
     return "longitude {:.3f}, latitude {:.3f}".format(*_centre_in_degrees(bounds, crs))
 
 
+def _surface_models(
+    given: Sequence[str | Path], scans: dict[Scan, Array], rails: Lines | None, overrides: Overrides
+) -> dict[Scan, Array]:
+    """The footprints of those that were given as such, and of those among the scans."""
+    surfaces = {scan: box for scan, box in scans.items() if named_as_surface(scan)}
+    if not given:
+        return surfaces
+    opened = [open_scan(name, overrides) for name in find_scans(given)]
+    if rails is None:
+        raise InputError(f"{opened[0].name}: a surface model needs the track. Give --track.")
+    if not (near := _footprints(opened, rails)):
+        raise _missed(opened, rails)
+    scanned = {scan.location for scan in scans}
+    for scan, box in near.items():
+        if scan.location not in scanned:
+            surfaces[scan] = box
+        elif scan.cell_m and not named_as_surface(scan):
+            # Taken for the surface too, a terrain model would make every view look open.
+            _note(f"{scan.name}: given as both terrain and surface, and used only as terrain.")
+    return surfaces
+
+
 def _without_surface_models(footprints: dict[Scan, Array]) -> dict[Scan, Array]:
     """Roofs and trees are no road: leave out a surface model where there is something better."""
     surfaces = {scan for scan in footprints if named_as_surface(scan)}
@@ -218,7 +245,7 @@ def _without_surface_models(footprints: dict[Scan, Array]) -> dict[Scan, Array]:
     spare = {s for s in surfaces if (on_globe[s] & better).area > 0.9 * on_globe[s].area}
     if spare:
         first = min(scan.name for scan in spare)
-        _note(f"{_and_others(first, len(spare))}: left out as a surface model of the same ground.")
+        _note(f"{_and_others(first, len(spare))}: left out as a surface model, but for sight.")
     return {scan: box for scan, box in footprints.items() if scan not in spare}
 
 

@@ -11,12 +11,15 @@ import shapely
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.read.scan import Piece, Scan
-from gis_gradecross.terrain.blocks import BLOCK_M, BlockId, pack
+from gis_gradecross.terrain.blocks import BLOCK_M, Block, BlockId, pack
+from gis_gradecross.terrain.points import Kind
 from gis_gradecross.terrain.stretch import REACH_M
 
 MASK_SIDE = 32
 MASK_REACH_M = REACH_M + 5
 """The corridor is kept in squares of 4 m, whose centres lie within this of the track."""
+BEYOND_REACH_M = 250
+"""Points this far outside the corridor are kept apart, in case a line of sight passes over them."""
 MAX_BLOCK_POINTS = 12_000_000
 """A vehicle that stands still piles up points without end; beyond this a block is thinned."""
 KEYS = "keys"
@@ -40,6 +43,10 @@ class Spill:
 
     blocks: Array
     """A row for each block: its column, its row, the index of its first key, and their count."""
+    beyond: Array
+    """The same for the keys outside the corridor."""
+    only_ground: bool
+    """Every point is classed as ground."""
     surveyed_on: date | None
     roughness_m: float
     """For a raster, the mean bend in height from cell to cell."""
@@ -56,28 +63,38 @@ def spill(folder: Path, share: Share) -> Spill:
             bends.append(np.minimum(abs(np.diff(points.z, 2)), 1).mean())
     corridor = shapely.STRtree(share.corridor)
     shapely.prepare(corridor.geometries)
-    index, written = [], 0
+    inner: list[tuple[int, ...]] = []
+    outer: list[tuple[int, ...]] = []
+    written, only_ground = 0, True
     with (folder / KEYS).open("wb") as file:
         for block_id in sorted(parts):
-            keys = _in_corridor(block_id, np.concatenate(parts.pop(block_id)), corridor)
-            if len(keys):
-                file.write(keys.data)
-                index.append((*block_id, written, len(keys)))
-                written += len(keys)
+            every = np.concatenate(parts.pop(block_id))
+            only_ground = only_ground and bool((Block(block_id, every).kind == Kind.GROUND).all())
+            for index, keys in zip((inner, outer), _split(block_id, every, corridor), strict=True):
+                if len(keys):
+                    file.write(keys.data)
+                    index.append((*block_id, written, len(keys)))
+                    written += len(keys)
     return Spill(
-        np.array(index, np.int64).reshape(-1, 4),
+        np.array(inner, np.int64).reshape(-1, 4),
+        np.array(outer, np.int64).reshape(-1, 4),
+        only_ground,
         share.scan.surveyed_on(share.piece),
         float(np.mean(bends)) if bends else 0.0,
     )
 
 
-def _in_corridor(block_id: BlockId, keys: Array, corridor: shapely.STRtree) -> Array:
+def _split(block_id: BlockId, keys: Array, corridor: shapely.STRtree) -> tuple[Array, Array]:
+    """The keys in the corridor, and those a little outside it."""
     corner = np.array(block_id) * BLOCK_M
+    square = shapely.box(*corner, *corner + BLOCK_M)
+    if not len(corridor.query(square, "dwithin", BEYOND_REACH_M)):
+        return keys[:0], keys[:0]
     wanted = np.zeros(MASK_SIDE**2, bool)
-    for area in corridor.geometries[corridor.query(shapely.box(*corner, *corner + BLOCK_M))]:
+    for area in corridor.geometries[corridor.query(square)]:
         wanted |= shapely.contains_xy(area, *_CENTRES_M + corner[:, None])
     chosen = lookup(wanted.reshape(MASK_SIDE, MASK_SIDE), keys)
-    return keys if chosen.all() else keys[chosen]
+    return (keys, keys[:0]) if chosen.all() else (keys[chosen], keys[~chosen])
 
 
 def cell_of(keys: Array) -> Array:

@@ -43,6 +43,12 @@ def inspect(
     rear_overhang: options.Overhang = None,
     rear_clearance: options.EndClearance = None,
     gauge: options.Gauge = None,
+    surface: options.Surface = None,
+    train_speed: options.TrainSpeed = None,
+    road_speed: options.RoadSpeed = None,
+    eye_height: options.EyeHeight = None,
+    target_height: options.TargetHeight = None,
+    truck_length: options.TruckLength = None,
     preset: options.Preset = None,
     model: options.Model = None,
     config: options.Config = None,
@@ -61,6 +67,7 @@ def inspect(
     """Find the crossings in scans of a railway, and tell which vehicles would hang up."""
     from gis_gradecross import pipeline
     from gis_gradecross.settings import load_settings
+    from gis_gradecross.sight.options import SightOptions
 
     settings = load_settings(
         config,
@@ -83,6 +90,10 @@ def inspect(
             inventory=inventory,
             inventory_options=database.inventory_options(
                 id_column, x_column, y_column, inventory_crs, inventory_layer, match_distance
+            ),
+            surface=surface or (),
+            sight=SightOptions.parse(
+                train_speed, road_speed, eye_height, target_height, truck_length
             ),
             settings=settings,
             model=model,

@@ -41,6 +41,26 @@ Overhang = Annotated[str | None, Option(metavar="LEN", help="From the axle to th
 EndClearance = Annotated[str | None, Option(metavar="LEN", help="Under that end.")]
 Gauge = Annotated[str | None, Option(metavar="LEN", help="Of the track. [default: 1435mm]")]
 
+Surface = Annotated[
+    list[str] | None,
+    Option(
+        metavar="PATH",
+        help="A surface model (DSM) that goes with a terrain model, for sight lines: a file or a "
+        "folder. May be repeated.",
+    ),
+]
+TrainSpeed = Annotated[
+    str | None, Option(metavar="V", help="For sight lines, where the database has none: 60mph.")
+]
+RoadSpeed = Annotated[str | None, Option(metavar="V", help="Likewise: 50kmh. [default: 30kmh]")]
+EyeHeight = Annotated[str | None, Option(metavar="LEN", help="Of the driver. [default: 1.05]")]
+TargetHeight = Annotated[
+    str | None, Option(metavar="LEN", help="What they must see, above the rails. [default: 1.2]")
+]
+TruckLength = Annotated[
+    str | None, Option(metavar="LEN", help="Of the vehicle that must get across. [default: 22.4]")
+]
+
 Preset = Annotated[
     str | None, Option(metavar="default|paper", help="`paper` runs the published method.")
 ]

@@ -28,6 +28,11 @@ def print_summary(results: "Results", folder: Path) -> None:
         _print_crossings(results.crossings)
     else:
         typer.echo("No crossing was found.")
+    if len(lines := results["sight_lines"]):
+        counts = lines["status"].str.replace("_", " ").value_counts()
+        hint = " Give --train-speed to judge them." * bool(lines["required_m"].isna().all())
+        found = ", ".join(f"{count} {status}" for status, count in counts.items())
+        typer.echo(f"\nSight lines: {found}.{hint}")
     track = results["track"]
     length_km = track.length / 1000
     surveyed = track["surveyed"].fillna(False).astype(bool)

@@ -19,7 +19,7 @@ RASTER_SUFFIXES = (".tif", ".tiff", ".vrt")
 MAX_SCANS = 500_000
 
 _KINDS = "LAS, LAZ, COPC, GeoTIFF, VRT or Velodyne pcap"
-_OWN_RASTER_FOLDERS = ("height", "contact")
+_OWN_RASTER_FOLDERS = ("height", "contact", "difference")
 
 
 def find_scans(given: Iterable[str | Path]) -> list[str]:

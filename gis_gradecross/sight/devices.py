@@ -10,6 +10,8 @@ from gis_gradecross.arrays import Array
 _POST_RADIUS_M = 0.2
 _HEAD_RADIUS_M = 0.85
 _HEAD_M = (1.6, 5.0)
+_BRIGHTER = 1.0
+"""Doublings of intensity by which a reflective sign outshines its post."""
 _BOOM_M = (4.8, 8.0)
 _ARM_FROM_M = 4.2
 _ARM_RADIUS_M = 0.14
@@ -49,7 +51,11 @@ def name_mast(
     stem = (height_m < 1.8) & (radius_m < 1.0)
     post_m = _unbroken_to(height_m[radius_m < _POST_RADIUS_M + 0.05], 0.6)
     lowered = guards_road and any(_reaches_out(cloud, way, (0.7, 1.5), 0.35) for way in over_road)
-    if np.mean(radius_m[stem] < 0.45) < (0.3 if lowered else 0.5):
+    if (
+        np.mean(radius_m[stem] < 0.45) < 0.5
+        and np.mean(radius_m[stem] < 0.17) < 0.17
+        and not lowered
+    ):
         return None
     arm = _upright_line(cloud)
     on_arm = np.zeros(len(height_m), bool) if arm is None else arm.holds
@@ -62,6 +68,10 @@ def name_mast(
     )
     in_foliage = _sectors(cloud.place[crown]) >= 6
     carried = _head_kind(cloud.take(head), strict=in_foliage)
+    if carried in (None, "sign") and stem.any():  # Among leaves, the blades still shine.
+        bright = cloud.brightness > np.median(cloud.brightness[stem]) + _BRIGHTER
+        if _head_kind(cloud.take(head & bright), strict=True) == "crossbuck":
+            carried = "crossbuck"
     top_m = max(post_m, float(height_m[head].max(initial=0)) if carried else 0)
     boom = post_m > _BOOM_M[0] and any(_reaches_out(cloud, w, _BOOM_M, 0.6) for w in over_road)
     if guards_road and boom and (arm is None or arm.is_the_post or arm.top_m < post_m + 0.5):
@@ -71,7 +81,7 @@ def name_mast(
         if carried in ("crossbuck", "signal"):
             is_gate = not arm.is_the_post or arm.top_m > _top_of(cloud, head) + 1.2
         else:
-            is_gate = not arm.is_the_post or pedestal
+            is_gate = not arm.is_the_post or (pedestal and np.mean(radius_m[stem] < 0.45) > 0.8)
         if is_gate:
             return "gate", max(arm.top_m, top_m)
     if lowered:
@@ -174,33 +184,30 @@ def _head_kind(head: Cloud, *, strict: bool) -> str | None:
 
 
 def _cross(across_m: Array, height_m: Array) -> Array:
-    """The returns on the four blades of a crossbuck, if there is one."""
+    """The returns on the four blades of a crossbuck, if there is one at the top of the head."""
     wide_m, best, most = np.abs(across_m), np.zeros(len(across_m), bool), 0.0
-    middle_m = np.percentile(height_m, 98) - np.arange(0.15, 0.85, 0.05)[:, None]
+    rise_m = height_m - np.percentile(height_m, 98) + np.arange(0.15, 0.85, 0.05)[:, None]
+    radius_m = np.hypot(wide_m, rise_m)
     for slope, tilt in product(_CROSS_SLOPES, _CROSS_TILTS):
-        above_m = height_m - tilt * across_m - middle_m
-        off_m = (np.abs(above_m) - slope * wide_m) / np.hypot(1, slope)
-        blade = (np.abs(off_m) < 0.13) & (np.hypot(wide_m, above_m) < 0.8)
-        # A plate or a lamp fills the notch between the blades on each side.
-        notch = (np.abs(above_m) < slope * (wide_m - 0.17)) & ~blade
-        tips = blade & (np.hypot(wide_m, above_m) > 0.33) & (np.abs(above_m) > 0.12)
-        counts = np.array(
-            [
-                np.sum(tips & (across_m * side > 0) & (above_m * up > 0), axis=1)
-                for side in (-1, 1)
-                for up in (-1, 1)
-            ]
+        above_m = rise_m - tilt * across_m
+        off_m = np.abs(np.abs(above_m) - slope * wide_m) / np.hypot(1, slope)
+        blade = (off_m < 0.13) & (radius_m < 0.85)
+        # A plate or a lamp fills the notches between the blades, at the sides and at the top.
+        notches = (above_m > -slope * wide_m) & ~blade
+        tips = blade & (radius_m > 0.33) & (np.abs(above_m) > 0.1)
+        quarters = product((across_m < 0, across_m > 0), (above_m < 0, above_m > 0))
+        counts = np.sort([np.sum(tips & side & half, axis=1) for side, half in quarters], axis=0)
+        long = tips & (radius_m > 0.47)
+        fits = (
+            (notches.sum(axis=1) <= 0.12 * blade.sum(axis=1))
+            & (counts[:2].sum(axis=0) > 0.15 * counts.sum(axis=0))
+            & (long & (above_m > 0)).any(axis=1)
+            & (long & (above_m < 0)).any(axis=1)
         )
-        long = np.sum(blade & (np.hypot(wide_m, above_m) > 0.47), axis=1) >= 0.2 * tips.sum(axis=1)
-        empty = notch.sum(axis=1) <= 0.08 * blade.sum(axis=1)
-        score = np.sqrt(counts).sum(axis=0) * ((counts > 0).sum(axis=0) >= 3) * empty * long
-        score *= np.minimum(counts[:2].sum(axis=0), counts[2:].sum(axis=0)) > 0
-        score *= np.sort(counts, axis=0)[:2].sum(axis=0) > 0.15 * counts.sum(axis=0)
-        score *= 1 - abs(tilt) / 4
+        score = np.sqrt(counts).sum(axis=0) * fits * (1 - abs(tilt) / 4)
         if score.max() > most:
-            at = score.argmax()
-            most = score[at]
-            best = (np.abs(off_m[at]) < 0.2) & (np.hypot(wide_m, above_m[at]) < 0.8)
+            at, most = score.argmax(), score.max()
+            best = (off_m[at] < 0.2) & (radius_m[at] < 0.8)
     return best
 
 

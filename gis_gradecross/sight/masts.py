@@ -11,6 +11,7 @@ from gis_gradecross.sight.devices import Cloud, name_mast
 from gis_gradecross.sight.layout import Layout
 from gis_gradecross.terrain.blocks import BLOCK_CELLS, CELL_M, Block, BlockId, blocks_under
 from gis_gradecross.terrain.mu import run_starts
+from gis_gradecross.terrain.raster import binned
 
 LEAST_DENSITY_PER_M2 = 25.0
 """Beside the road on both sides of the track. With less, a post can pass between the returns."""
@@ -27,6 +28,8 @@ _STEM_M = (0.6, 1.8)
 """Between these heights a mast is clear of the grass and of its own signs."""
 _STEM_CELL_M = 0.15
 _WIDEST_STEM_M = 1.5
+_DENSE_RETURNS = 5
+_DENSE_TIMES = 5
 _ONE_MAST_M = 1.0
 _HIGHEST_M = 14.0
 
@@ -155,14 +158,20 @@ def _stems(cloud: Cloud) -> list[tuple[complex, float]]:
     around = np.bitwise_or.reduce(
         [padded[i : i + rows, j : j + columns] for i in range(3) for j in range(3)]
     )
-    labels = ndimage.label((layers > 0) & (np.bitwise_count(around) >= 3), np.ones((3, 3)))[0]
-    label, stems = labels[row, column], []
-    for number, box in enumerate(ndimage.find_objects(labels), 1):
-        if max(side.stop - side.start for side in box) * _STEM_CELL_M > _WIDEST_STEM_M:
-            continue
-        own = band.take(label == number)
-        low = own.take(own.z <= np.percentile(own.z, 40))
-        foot = complex(np.median(low.place.real), np.median(low.place.imag))
-        if len(own.z) >= 4 and np.ptp(own.z) > 0.6:
-            stems.append((len(own.z), foot, float(np.median(low.ground_z))))
+    upright = (layers > 0) & (np.bitwise_count(around) >= 3)
+    # A post in a bush is joined to it, but gives far more returns in one spot.
+    count = binned(row, column, layers.shape)
+    dense = (count >= _DENSE_RETURNS) & (count >= _DENSE_TIMES * ndimage.uniform_filter(count, 9))
+    stems = []
+    for mask in upright, upright & dense:
+        labels = ndimage.label(mask, np.ones((3, 3)))[0]
+        label = labels[row, column]
+        for number, box in enumerate(ndimage.find_objects(labels), 1):
+            if max(side.stop - side.start for side in box) * _STEM_CELL_M > _WIDEST_STEM_M:
+                continue
+            own = band.take(label == number)
+            low = own.take(own.z <= np.percentile(own.z, 40))
+            foot = complex(np.median(low.place.real), np.median(low.place.imag))
+            if len(own.z) >= 4 and np.ptp(own.z) > 0.6:
+                stems.append((len(own.z), foot, float(np.median(low.ground_z))))
     return [stem[1:] for stem in sorted(stems, key=lambda stem: -stem[0])]

@@ -121,7 +121,7 @@ def _outline(place: Array) -> shapely.Polygon:
     whole = shapely.union_all([shapely.Polygon(shape["coordinates"][0]) for shape in shapes])
     if whole.convex_hull.area < 1.25 * whole.area:
         whole = whole.convex_hull
-    shrunk = whole.simplify(0.4).buffer(-0.6, join_style="mitre")
+    shrunk = whole.simplify(0.4).buffer(-0.8, join_style="mitre")
     return next(
         shape
         for shape in (shrunk, whole, whole.convex_hull)
