@@ -16,6 +16,7 @@ from gis_gradecross.safety.assessment import Assessment, assess
 from gis_gradecross.safety.hangup import deepest_contact, drive
 from gis_gradecross.safety.verdict import DANGEROUS, MARGINAL, Judgement
 from gis_gradecross.settings import Settings
+from gis_gradecross.terrain.cells import BlockAt
 from gis_gradecross.terrain.frame import Frame
 from gis_gradecross.terrain.raster import Raster, peaks
 
@@ -33,7 +34,7 @@ _COMPASS = (
 _LINES_PER_PASS = 2
 
 
-def measure(site: Site, confidence: float, settings: Settings) -> Crossing:
+def measure(site: Site, confidence: float, block_at: BlockAt, settings: Settings) -> Crossing:
     """Fit the road's surface and run every check on it."""
     road, vehicle = site.road, settings.deciding_vehicle
     fields: Row = {
@@ -47,7 +48,7 @@ def measure(site: Site, confidence: float, settings: Settings) -> Crossing:
         "intersection_points": intersection_points(site.ground.frame, site.lead.run),
         "road_surfaces": [{"geometry": road.outline()}],
     }
-    surface = fit_surface(site.ground, road, settings)
+    surface = fit_surface(site.ground, road, block_at, settings)
     if surface is None:
         blind = Judgement(vehicle, [], "the data are too sparse, with almost no ground on the road")
         return Crossing(

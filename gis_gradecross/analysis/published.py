@@ -1,6 +1,5 @@
 """The published method's choice of each stage, with its published parameters."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +17,8 @@ from gis_gradecross.road.edges import roberts_cross
 from gis_gradecross.safety.traffic import SURROUNDINGS_M, Traffic, simulate_traffic
 from gis_gradecross.safety.verdict import CLEAR, DANGEROUS, UNKNOWN
 from gis_gradecross.settings import Settings
-from gis_gradecross.terrain.blocks import BLOCK_M, Block, BlockId, blocks_under
+from gis_gradecross.terrain.blocks import BLOCK_M, blocks_under
+from gis_gradecross.terrain.cells import BlockAt
 from gis_gradecross.terrain.corridor import Corridor
 from gis_gradecross.terrain.mu import fill_gaps, mu_grid
 from gis_gradecross.terrain.raster import Raster, binned
@@ -33,7 +33,7 @@ _LINES_KEPT = 20
 
 def published_crossings(
     corridor: Corridor,
-    block_at: Callable[[BlockId], Block],
+    block_at: BlockAt,
     span_m: tuple[float, float],
     detector: Detector,
     settings: Settings,
@@ -51,9 +51,7 @@ def published_crossings(
     return crossings, np.interp(corridor.stations(1.0), s, score)
 
 
-def _crossing(
-    corridor: Corridor, run: Run, block_at: Callable[[BlockId], Block], settings: Settings
-) -> Crossing:
+def _crossing(corridor: Corridor, run: Run, block_at: BlockAt, settings: Settings) -> Crossing:
     first, last = (complex(*corridor.frame.xy(s, 0.0)) for s in run.s[[0, -1]])
     heights = _fine_grid(first, last, block_at, corridor.raster_cell_m, settings)
     traffic = simulate_traffic(heights, _edges(heights.values), first, last)
@@ -86,7 +84,7 @@ def _crossing(
 def _fine_grid(
     first: complex,
     last: complex,
-    block_at: Callable[[BlockId], Block],
+    block_at: BlockAt,
     raster_cell_m: float | None,
     settings: Settings,
 ) -> Raster:

@@ -1,6 +1,6 @@
 """The stages in order: follow the track, detect, trace the road, measure."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import shapely
@@ -16,8 +16,7 @@ from gis_gradecross.detect.tracks import corridor_of
 from gis_gradecross.findings import Findings, Row
 from gis_gradecross.road.trace import APPROACH_M
 from gis_gradecross.settings import Settings
-from gis_gradecross.terrain.blocks import Block, BlockId
-from gis_gradecross.terrain.cells import Cells
+from gis_gradecross.terrain.cells import BlockAt, Cells
 from gis_gradecross.terrain.corridor import Corridor
 from gis_gradecross.terrain.mu import run_starts
 from gis_gradecross.terrain.stretch import Stretch
@@ -36,7 +35,7 @@ _PLAIN_SCORE = -0.5
 def inspect_stretch(
     stretch: Stretch,
     cells: Cells,
-    block_at: Callable[[BlockId], Block],
+    block_at: BlockAt,
     *,
     raster_cell_m: float | None,
     detector: Detector,
@@ -58,7 +57,7 @@ def inspect_stretch(
     for site in sites:
         confidence = _confidence(site, detector)
         if confidence >= settings.min_confidence or site.lead.marked:
-            findings.crossings.append(measure(site, confidence, settings))
+            findings.crossings.append(measure(site, confidence, block_at, settings))
         elif confidence >= LEAST_CANDIDATE:
             findings.candidates.append(
                 {"confidence": confidence, "geometry": shapely.Point(site.xy)}

@@ -6,7 +6,7 @@ prior on its changes of grade. The prior loosens where the data show a bend, so 
 smoothed away and a sharp crest is not.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, ndimage, sparse
@@ -15,6 +15,8 @@ from gis_gradecross.arrays import Array
 from gis_gradecross.road.trace import Road
 from gis_gradecross.safety.hangup import Lanes
 from gis_gradecross.settings import Settings
+from gis_gradecross.terrain.blocks import CELL_M
+from gis_gradecross.terrain.cells import BlockAt, as_points
 from gis_gradecross.terrain.corridor import Corridor
 from gis_gradecross.terrain.raster import binned
 
@@ -22,6 +24,7 @@ STATION_STEP_M = 0.25
 _LANE_SPACING_M = 0.6
 _EDGE_M = 0.45
 """Ground this near to a traced edge may be verge, and is left out."""
+_FEW_POINTS = 8
 _KNOT_M = 0.5
 _SHAPE_KNOT_M = 2.0
 _SHAPE_SIZE_M = np.array([0.5, 0.1, 0.04, 0.03])
@@ -36,7 +39,9 @@ _BRIDGED_M = 2.4
 _SHAPE_ERROR_M = 0.008
 _SHAPE_ERROR_PER_CELL = 0.02
 _SHAPE_ERROR_PER_GAP = 0.04
-"""What the fit cannot know: fine shape, a raster's own smoothing, and crests between sparse points."""
+_SHAPE_ERROR_SHARE = 0.05
+"""What the fit cannot know: fine shape, a raster's own smoothing, crests between sparse points,
+and the very tip of a sharp one."""
 
 
 @dataclass(frozen=True)
@@ -97,11 +102,17 @@ class _Model:
         return linalg.block_diag(*blocks)
 
 
-def fit_surface(ground: Corridor, road: Road, settings: Settings) -> RoadSurface | None:
+def fit_surface(
+    ground: Corridor, road: Road, block_at: BlockAt, settings: Settings
+) -> RoadSurface | None:
     """Fit the surface of a traced road, or give None if there is next to no ground on it."""
     on = ground.following(road.frame)
     usable_m = max(road.width_m / 2 - max(_EDGE_M, 0.6 * (ground.raster_cell_m or 0)), 0.75)
-    on = on.take((np.abs(on.t) < usable_m) & (np.abs(on.s) < road.reach_m))
+    on = on.take((np.abs(on.t) < usable_m + CELL_M) & (np.abs(on.s) < road.reach_m))
+    if len(on.s) and not on.raster_cell_m and np.median(on.cells.count) <= _FEW_POINTS:
+        # The median of a few points wastes some, and depends on how the map's grid happens to lie.
+        on = replace(on, cells=as_points(on.cells, block_at)).following(road.frame)
+    on = on.take(np.abs(on.t) < usable_m)
     if len(on.s) < 20:
         return None
     model, base_m = _Model(road), float(np.median(on.cells.z))
@@ -122,6 +133,7 @@ def fit_surface(ground: Corridor, road: Road, settings: Settings) -> RoadSurface
         np.where(_observed(on, u, v), height_m, np.nan),
         *rails_m,
         covariance_m2=np.array([basis @ (basis @ covariance).T for basis in bases]),
+        shape_error_share=_SHAPE_ERROR_SHARE,
         shape_error_m=_SHAPE_ERROR_M
         + _SHAPE_ERROR_PER_CELL * cell_m
         + _SHAPE_ERROR_PER_GAP * max(spacing_m - 1, 0),
@@ -156,8 +168,8 @@ def _solve(model: _Model, on: Corridor, z: Array) -> tuple[Array, Array, Array]:
         )
         limit_m = np.maximum(5 * noise_m / np.sqrt(worth), max(2 * scale_m, 0.06))
         trust = np.clip(1 - (residual_m / limit_m) ** 2, 1e-3, 1) ** 2
-        bends_m = np.abs(np.diff(solution[: model.knots], 2))
-        bend_m = first_bend_m if scale_m else _LEAST_BEND_M * (1 + 2 * near_rails) + 1.2 * bends_m
+        bends_m = np.abs(ndimage.gaussian_filter1d(np.diff(solution[: model.knots], 2), 1.2))
+        bend_m = first_bend_m if scale_m else _LEAST_BEND_M * (1 + 2 * near_rails) + 1.5 * bends_m
     covariance = linalg.cho_solve(factor, np.eye(len(solution)))
     return solution[: model.size], covariance[: model.size, : model.size], trust > 0.1
 

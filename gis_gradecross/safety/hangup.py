@@ -1,5 +1,6 @@
 """Driving a vehicle over every position of every lane, to find where it comes nearest to ground."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -27,6 +28,8 @@ class Lanes:
     """Of the heights' errors, by lane, station and station. None for exact heights."""
     shape_error_m: float = 0.0
     """95% bound on what the covariance leaves out, for a point midway between two axles."""
+    shape_error_share: float = 0.0
+    """Likewise, as a share of the needed clearance."""
 
     @property
     def step_m(self) -> float:
@@ -146,7 +149,11 @@ def _worst_contact(lanes: Lanes, vehicle: Vehicle, part: str) -> Contact | None:
         vehicle,
         part,
         needed_m=float(rise_m[worst]),
-        uncertainty_m=float(np.hypot(bound_m - rise_m[worst], leverage * lanes.shape_error_m)),
+        uncertainty_m=math.hypot(
+            bound_m - rise_m[worst],
+            leverage * lanes.shape_error_m,
+            rise_m[worst] * lanes.shape_error_share,
+        ),
         lane=int(worst[0]),
         rear_axle_m=float(rear_m[worst]),
         front_axle_m=float(front_m[worst]),

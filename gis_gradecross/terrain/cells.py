@@ -1,14 +1,14 @@
 """The ground in each half-metre cell: a few numbers, however many points fell there."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from scipy import ndimage
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.settings import Settings
-from gis_gradecross.terrain.blocks import BLOCK_CELLS, CELL_M, Block
+from gis_gradecross.terrain.blocks import BLOCK_CELLS, CELL_M, Block, BlockId
 from gis_gradecross.terrain.mu import mu_grid, run_starts
 from gis_gradecross.terrain.points import Kind
 
@@ -18,6 +18,8 @@ _OPENINGS = ((3, 0.55), (5, 1.0), (9, 2.2), (21, 6.0))
 """Window in metres, and the height above which a thing narrower than that is not ground. An
 embankment with 1:1.5 sides passes them all; cars, bushes and tree crowns do not."""
 _PIT_M = 1.0
+
+BlockAt = Callable[[BlockId], Block]
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,26 @@ def ground_cells(block: Block, settings: Settings) -> Cells:
         is_ground=(kind == Kind.GROUND) | (kind == Kind.UNKNOWN) & _lies_low(cell, z),
         mu=mu,
     )
+
+
+def as_points(cells: Cells, block_at: BlockAt) -> Cells:
+    """The points that lie about the ground of some cells, each as a cell of its own."""
+    column, row = (np.floor(values / CELL_M).astype(np.int64) for values in (cells.x, cells.y))
+    homes = np.c_[column, row] // BLOCK_CELLS
+    cell = row % BLOCK_CELLS * BLOCK_CELLS + column % BLOCK_CELLS
+    parts = []
+    for home in np.unique(homes, axis=0):
+        block, own = block_at(tuple(home.tolist())), np.flatnonzero((homes == home).all(axis=1))
+        first, end = (
+            block.index_of(cell[own], cells.z[own] + side * _LAYER_M[1]) for side in (-1, 1)
+        )
+        count = end - first
+        points = block.take(np.arange(count.sum()) + np.repeat(end - count.cumsum(), count))
+        each = {"x": points.x, "y": points.y, "z": points.z, "strip": points.strip}
+        parts.append(
+            replace(cells.take(own.repeat(count)), **each, count=np.ones(count.sum(), int))
+        )
+    return Cells.join(parts)
 
 
 def _ground_layers(block: Block) -> tuple[Array, Array, Array]:
