@@ -95,9 +95,7 @@ def agreement(folder: Path, scans: int) -> None:
         unmatched += len(ours) + len(theirs) - 2 * len(a)
         needed_m = [each["needed_clearance_m"].fillna(-1).to_numpy() for each in (ours, theirs)]
         differences_mm += list(1000 * abs(needed_m[0][a] - needed_m[1][b]))
-    print(
-        f"{scans} scans against inspect: {len(differences_mm)} crossings in both, {unmatched} in one"
-    )
+    print(f"{scans} scans and inspect: {len(differences_mm)} crossings in both, {unmatched} in one")
     print(f"  median {np.median(differences_mm):.1f} mm apart, worst {max(differences_mm):.1f} mm")
 
 

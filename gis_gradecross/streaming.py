@@ -4,6 +4,7 @@ import shutil
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import asdict
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -18,17 +19,21 @@ from gis_gradecross.detect.model import load_detector
 from gis_gradecross.errors import GradecrossWarning, InputError, OutputError
 from gis_gradecross.inventory.database import read_inventory
 from gis_gradecross.inventory.options import InventoryOptions
+from gis_gradecross.inventory.reconciling import matched_quietly
+from gis_gradecross.inventory.surroundings import sight_options
 from gis_gradecross.live.inspector import Inspector
 from gis_gradecross.live.journal import Journal
 from gis_gradecross.live.rasters import Rasters
+from gis_gradecross.live.sight import Lookout
 from gis_gradecross.live.surroundings import Surroundings
-from gis_gradecross.live.threads import read_ahead, stopping_on_signal
+from gis_gradecross.live.threads import Background, read_ahead, stopping_on_signal
 from gis_gradecross.pipeline import File, described, earlier_results, iso_date, reviewed
 from gis_gradecross.publish import publish_survey
 from gis_gradecross.read.crs import Overrides
 from gis_gradecross.read.feeds import Feed, is_live
 from gis_gradecross.read.recordings import never_moved
 from gis_gradecross.settings import Settings
+from gis_gradecross.sight.options import SightOptions
 from gis_gradecross.store.results import Results
 from gis_gradecross.store.reviews import reviewed_places
 from gis_gradecross.terrain.blocks import pack
@@ -46,6 +51,7 @@ def stream(
     roads: File | None = None,
     inventory: File | None = None,
     inventory_options: InventoryOptions | None = None,
+    sight: SightOptions | None = None,
     settings: Settings | None = None,
     model: File | None = None,
     crs: str | CRS | None = None,
@@ -93,26 +99,39 @@ def stream(
         cache = held.enter_context(claimed(out))
         held.enter_context(threadpool_limits(1))
         held.enter_context(stopping_on_signal(stop))
-        timing = {"wait_s": wait_s, "silence_s": silence_s}
         feed = Feed(
-            str(source), Path(track), overrides, settings.mount, stop=stop, say=say, **timing
+            str(source),
+            Path(track),
+            overrides,
+            settings.mount,
+            stop=stop,
+            say=say,
+            wait_s=wait_s,
+            silence_s=silence_s,
         )
         held.enter_context(feed)
         earlier = earlier_results(out, feed.crs)
         marked = reviewed_places(earlier)[0]
         journal = Journal(cache / "stream", feed.crs, settings, live=is_live(str(source)))
-        rasters = held.enter_context(Rasters(journal.folder, feed.crs.to_wkt(), settings))
+        rasters = Rasters(journal.folder, feed.crs.to_wkt(), settings)
+        lookout = None
+        if settings.preset != "paper":
+            lookout = Lookout(journal.folder, settings, [found.place for found in journal.found])
+        surroundings = Surroundings(roads, marked, feed.crs)
+        meta = described(settings, [str(source)], files, crs, z_unit, day)
         inspector = Inspector(
             out,
             journal,
+            held.enter_context(Background()),
             rasters,
+            lookout,
             settings,
             detector,
             earlier,
-            meta=described(settings, [str(source)], files, crs, z_unit, day),
+            meta=meta | {"sight": asdict(sight or SightOptions())},
             report=on_crossing or (lambda _: None),
             survey_date=day,
-            complete=Surroundings(roads, marked, feed.crs).added_to,
+            complete=surroundings.added_to,
         )
         say(f"Inspecting {feed.name}")
         _follow(feed, inspector, stop, out)
@@ -126,6 +145,9 @@ def stream(
 
         say("Stopped; writing results" if stop.is_set() else "Writing results")
         results, crossings = reviewed(*inspector.results(), earlier, settings, marked)
+        if lookout:
+            speeds = sight_options(matched_quietly(results, database))
+            results = lookout.added_to(results, surroundings.roads.geometries, crossings, speeds)
         write_rasters = partial(rasters.write, crossings=crossings)
         results = publish_survey(out, results, database, write_rasters=write_rasters, scratch=cache)
         inspector.write_lines([])

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from gis_gradecross.arrays import Array
 from gis_gradecross.batch.job import Advance, Job
 from gis_gradecross.batch.spill import MASK_REACH_M, Share
 from gis_gradecross.batch.surveys import Holdings, joined, surveys_in
@@ -54,7 +55,9 @@ def with_surroundings(
     advance: Advance,
 ) -> Results:
     """Add the layers of sight lines and assets, for crossings and their options by id."""
-    outlooks = list(_outlooks(results, job, crossings, options))
+    outlooks = list(
+        outlooks_of(results, job.plan.roads, job.grids.settings.rail_offset_m, crossings, options)
+    )
     areas = [outlook.area for outlook in outlooks]
     sources = job.beyond, job.blocks
     surfaces: dict[BlockId, Holdings] = {}
@@ -81,27 +84,34 @@ def with_surroundings(
             continue
         for name, rows in task.result().items():
             layers[name] += rows
-    added = results.with_layers(**layers)
+    return with_sight_rows(results, layers)
+
+
+def with_sight_rows(results: Results, layers: Mapping[str, list[Row]]) -> Results:
+    """The results with every layer of sight lines and assets, empty where there are no rows."""
+    added = results.with_layers(**{name: layers.get(name, []) for name in LAYERS})
     return results.with_layers(**{name: added[name].round(2) for name in LAYERS})
 
 
-def _outlooks(
+def outlooks_of(
     results: Results,
-    job: Job,
+    road_lines: Array,
+    rail_offset_m: float,
     crossings: Mapping[str, Crossing],
     options: Mapping[str, SightOptions],
 ) -> Iterator[Outlook]:
+    """Each crossing whose road was traced, laid out along the whole track."""
     if not crossings:
         return
     routes = shapely.STRtree(chain(results["track"].geometry.to_numpy()))
-    roads = shapely.STRtree(job.plan.roads)
+    roads = shapely.STRtree(road_lines)
     for crossing_id, crossing in crossings.items():
         point = shapely.Point(crossing.x, crossing.y)
         layout = layout_of(
             crossing,
             routes.geometries[routes.nearest(point)],
             list(roads.geometries[np.sort(roads.query(point, "dwithin", 20))]),
-            job.grids.settings.rail_offset_m,
+            rail_offset_m,
         )
         if layout:
             own = options[crossing_id]

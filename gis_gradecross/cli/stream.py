@@ -55,6 +55,11 @@ def stream(
     rear_overhang: options.Overhang = None,
     rear_clearance: options.EndClearance = None,
     gauge: options.Gauge = None,
+    train_speed: options.TrainSpeed = None,
+    road_speed: options.RoadSpeed = None,
+    eye_height: options.EyeHeight = None,
+    target_height: options.TargetHeight = None,
+    truck_length: options.TruckLength = None,
     preset: options.Preset = None,
     model: options.Model = None,
     id_column: database.IdColumn = None,
@@ -67,6 +72,7 @@ def stream(
     """Inspect while the vehicle moves: one JSON line for each crossing. Ctrl-C ends the run."""
     from gis_gradecross import streaming
     from gis_gradecross.settings import load_settings
+    from gis_gradecross.sight.options import SightOptions
 
     settings = load_settings(
         config,
@@ -90,6 +96,7 @@ def stream(
         inventory_options=database.inventory_options(
             id_column, x_column, y_column, inventory_crs, inventory_layer, match_distance
         ),
+        sight=SightOptions.parse(train_speed, road_speed, eye_height, target_height, truck_length),
         settings=settings,
         model=model,
         crs=crs,

@@ -21,6 +21,8 @@ from gis_gradecross.live.ground import Ground
 from gis_gradecross.live.journal import Journal
 from gis_gradecross.live.rasters import Rasters, block_finder
 from gis_gradecross.live.route import Route
+from gis_gradecross.live.sight import Lookout
+from gis_gradecross.live.threads import Background
 from gis_gradecross.read.feeds import Moment
 from gis_gradecross.settings import Settings
 from gis_gradecross.store.geopackage import GEOPACKAGE, write_results
@@ -45,7 +47,9 @@ class Inspector:
 
     out: Path
     journal: Journal
+    background: Background
     rasters: Rasters
+    lookout: Lookout | None
     settings: Settings
     detector: Detector
     earlier: Results | None
@@ -75,7 +79,7 @@ class Inspector:
         if packed:
             self.points += sum(map(len, packed.values()))
             self._time_s = moment.time_s
-            self._day = self.survey_date or (moment.day and moment.day.isoformat())
+            self._day = self.survey_date or (moment.day.isoformat() if moment.day else None)
         self._judge(self._route.advance(moment.positions))
         if moment.stalled:
             self._judge(self._route.waiting(), last=True)
@@ -91,6 +95,7 @@ class Inspector:
             self.take_in(Moment(positions), {})
         self._judge(self._route.waiting(), last=True)
         self._release(None)
+        self.background.catch_up()
 
     def results(self) -> tuple[Results, dict[str, Crossing]]:
         """The layers so far, and each crossing by its id."""
@@ -98,7 +103,7 @@ class Inspector:
         meta = {
             **results.meta,
             **self.meta,
-            "unreadable": self.problems,
+            "unreadable": [*self.problems, *dict.fromkeys(self.background.failures)],
             "sparse_share": round(self._sparse / max(self._judged, 1), 3),
             "analysis_s": self.analysis_s,
         }
@@ -106,7 +111,9 @@ class Inspector:
 
     def _release(self, position: complex | None) -> None:
         for block in self._ground.release(position):
-            self.rasters.add_block(block)
+            self.background.later(self.rasters.add_block, block)
+            if self.lookout:
+                self.background.later(self.lookout.add_block, block)
 
     def _judge(self, stretches: Iterable[Stretch], *, last: bool = False) -> None:
         for stretch in stretches:
@@ -147,7 +154,9 @@ class Inspector:
         if news:
             self._announce(news)
         for crossing in news:
-            self.rasters.add_crossing(crossing, blocks)
+            self.background.later(self.rasters.add_crossing, crossing, blocks)
+            if self.lookout:
+                self.background.later(self.lookout.add_crossing, crossing, stretch, blocks)
 
     def _is_ahead(self, crossing: Crossing, stretch: Stretch) -> bool:
         """Whether it lies in the track that is next to be judged, with more of its ground."""

@@ -1,11 +1,8 @@
 """The height rasters of a stream, made beside the analysis while their points are in memory."""
 
-from collections import deque
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import rasterio
@@ -17,39 +14,24 @@ from gis_gradecross.store.atomic import replacing
 from gis_gradecross.store.rasters import Tile, add_corridor, add_crossing_rasters, write_cog
 from gis_gradecross.terrain.blocks import BLOCK_M, Block, BlockId
 
-_MOST_WAITING = 4
 
-
-class Rasters(ThreadPoolExecutor):
+class Rasters:
     """Writes into a folder of the cache, from which the results are filled at the end."""
 
     def __init__(self, folder: Path, crs: str, settings: Settings) -> None:
-        super().__init__(1)
         self._folder, self._grids = folder, Grids(crs, CROSSING_CELL_M, settings)
-        self._waiting: deque[Future[None]] = deque()
-
-    def _later(self, function: Callable[..., None], *arguments: Any) -> None:
-        while self._waiting and (self._waiting[0].done() or len(self._waiting) >= _MOST_WAITING):
-            self._waiting.popleft().result()
-        self._waiting.append(self.submit(function, *arguments))
-
-    def add_crossing(self, crossing: Crossing, blocks: Mapping[BlockId, Block]) -> None:
-        """Make the rasters of a crossing."""
-        self._later(self._write_crossing, crossing, blocks)
-
-    def add_block(self, block: Block) -> None:
-        """Make a block's tile of the corridor. An earlier pass fills in what this one missed."""
-        self._later(self._write_tile, block)
 
     def _home(self, crossing: Crossing) -> Path:
         return self._folder / f"{crossing.x:.3f}_{crossing.y:.3f}"
 
-    def _write_crossing(self, crossing: Crossing, blocks: Mapping[BlockId, Block]) -> None:
+    def add_crossing(self, crossing: Crossing, blocks: Mapping[BlockId, Block]) -> None:
+        """Make the rasters of a crossing."""
         if not self._home(crossing).exists():
             with replacing(self._home(crossing)) as draft:
                 write_crossing_rasters(draft, crossing, block_finder(blocks), self._grids)
 
-    def _write_tile(self, block: Block) -> None:
+    def add_block(self, block: Block) -> None:
+        """Make a block's tile of the corridor. An earlier pass fills in what this one missed."""
         grids, path = self._grids, self._folder / "tile_{}_{}.tif".format(*block.id)
         corner = block.id[0] * BLOCK_M, block.id[1] * BLOCK_M
         raster = heights(lambda _: block, corner, BLOCK_M, grids.corridor_cell_m, grids.settings)
@@ -64,8 +46,6 @@ class Rasters(ThreadPoolExecutor):
 
     def write(self, folder: Path, crossings: Mapping[str, Crossing]) -> None:
         """Fill a folder with the rasters of the corridor, and of the crossings by their ids."""
-        while self._waiting:
-            self._waiting.popleft().result()
         tiles = []
         for path in filter(_is_whole, sorted(self._folder.glob("tile_*.tif"))):
             column, row = map(int, path.stem.split("_")[1:])

@@ -114,7 +114,8 @@ class Route:
         if (vertices[0].real, vertices[0].imag) > (vertices[-1].real, vertices[-1].imag):
             vertices, own_m = vertices[::-1], s[-1] - s[0] - own_m[::-1]
         line = _line(vertices)
-        return Stretch(line, *own_m.clip(0).tolist(), driven=True, other_tracks=(line,))
+        start_m, end_m = own_m.clip(0).tolist()
+        return Stretch(line, start_m, end_m, driven=True, other_tracks=(line,))
 
 
 def _line(vertices: Array) -> shapely.LineString:

@@ -23,9 +23,9 @@ class Surroundings:
         if roads:
             streets, wkt = read_lines(roads, ROADS), crs.to_wkt()
             lines = reproject(streets.lines, streets.crs or wkt, wkt)
-        self._roads, self._marked = shapely.STRtree(lines), marked
+        self.roads, self._marked = shapely.STRtree(lines), marked
 
     def added_to(self, stretch: Stretch) -> Stretch:
         """The stretch with what lies near it."""
         (stretch,) = with_marks([stretch], self._marked)
-        return replace(stretch, roads=lines_near(self._roads, stretch.line))
+        return replace(stretch, roads=lines_near(self.roads, stretch.line))

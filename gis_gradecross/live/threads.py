@@ -1,16 +1,17 @@
-"""Reading ahead on a second core, and ending a run in good order at Ctrl-C."""
+"""Working ahead and behind on a second core, and ending a run in good order at Ctrl-C."""
 
 import signal
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
 _AHEAD = 20
+_BEHIND = 10
 
 
 def read_ahead(items: Iterator[Item], stop: threading.Event) -> Generator[Item, None, None]:
@@ -25,6 +26,28 @@ def read_ahead(items: Iterator[Item], stop: threading.Event) -> Generator[Item, 
             stop.set()
             reader.shutdown(cancel_futures=True)
             raise
+
+
+class Background(ThreadPoolExecutor):
+    """Work that must not delay a verdict. Only a little may wait, as it holds on to points."""
+
+    def __init__(self) -> None:
+        super().__init__(1)
+        self.failures: list[str] = []
+        self._waiting: deque[Future[None]] = deque()
+
+    def later(self, function: Callable[..., None], *arguments: Any) -> None:
+        """Call a function, after those that were given before."""
+        self.catch_up(_BEHIND - 1)
+        self._waiting.append(self.submit(function, *arguments))
+
+    def catch_up(self, leaving: int = 0) -> None:
+        """Wait until no more than `leaving` calls are left. Only a failure to write is raised."""
+        while self._waiting and (self._waiting[0].done() or len(self._waiting) > leaving):
+            if isinstance(error := self._waiting.popleft().exception(), OSError):
+                raise error
+            if error:
+                self.failures.append(f"Some rasters or sight lines could not be made: {error!r}.")
 
 
 @contextmanager

@@ -4,6 +4,7 @@ It first writes a line with its port, or with the reason why it has none. It end
 is closed, as happens too when the program that started it dies.
 """
 
+import os
 import signal
 import socket
 import struct
@@ -54,7 +55,7 @@ def main(host: str, port: int) -> None:
 
 
 def _await_release(released: Event) -> None:
-    sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+    os.read(sys.stdin.fileno(), 1)
     time.sleep(0.2)  # For what is still in the socket's buffer.
     released.set()
 

@@ -100,7 +100,9 @@ class PoseFile:
         self._z_unit_m = frame.z_unit_m if not in_degrees else overrides.z_unit_m or 1.0
         if self._table is None:
             self._z_unit_m = 1.0
-        self.crs = working_crs(frame.crs, *convert(self._given_crs, WGS84, *first[0, 1:3]))
+        self.crs = working_crs(
+            frame.crs, *map(float, convert(self._given_crs, WGS84, *first[0, 1:3]))
+        )
         self._wkt = self.crs.to_wkt()
 
     def _find_columns(self) -> None:

@@ -166,7 +166,7 @@ class Drive:
         file = PoseFile(track, overrides)
         self._track, self._mount, self._crs = track, mount, file.crs.to_wkt()
         self._poses = Poses(np.vstack([poses.rows for poses in file.recorded()]))
-        self._stamp = hashlib.sha256(self._poses.rows).hexdigest()
+        self._stamp = hashlib.sha256(self._poses.rows.data).hexdigest()
 
     def lines(self) -> Lines:
         """The trajectory."""

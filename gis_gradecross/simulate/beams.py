@@ -3,6 +3,7 @@
 import numpy as np
 
 from gis_gradecross.arrays import Array
+from gis_gradecross.simulate.clutter import Solid
 from gis_gradecross.simulate.scene import Scene
 from gis_gradecross.simulate.sensors import SWATH_M
 from gis_gradecross.simulate.surface import Material
@@ -11,7 +12,7 @@ _ROW_M = 0.2
 _COLUMN_M = 0.035
 """Half the width of a rail head."""
 _COLUMNS_PER_FAR_SAMPLE = 8
-_MAST_M = 0.15
+_MAST_M = 0.28
 _STEEPEST = 0.35
 """A beam advances as far as it can without meeting ground of this slope."""
 _UPWARD = 0.1
@@ -33,15 +34,17 @@ class Relief:
             s.repeat(len(sampled)), np.tile(every_t[sampled], len(s)), decks=False
         )
         z, material = ground.z.copy(), ground.material
-        for thing in [*scene.clutter.solids, *scene.clutter.masts]:
+        masts = [
+            Solid(mast.x, mast.y, 0, _MAST_M, _MAST_M, mast.height_m, Material.METAL)
+            for mast in scene.clutter.masts
+        ]
+        for thing in [*scene.clutter.solids, *masts]:
             at_m = scene.line.frame.locate(thing.x, thing.y)[0][0]
             near = np.arange(*np.searchsorted(ground.s, [at_m - 15, at_m + 15]))
-            x, y = ground.x[near], ground.y[near]
-            covers = getattr(thing, "covers", None)
-            on = near[covers(x, y) if covers else np.hypot(x - thing.x, y - thing.y) < _MAST_M]
+            on = near[thing.covers(ground.x[near], ground.y[near])]
             if len(on):
                 z[on] = np.median(ground.z[on]) + thing.height_m
-                material[on] = getattr(thing, "material", Material.METAL)
+                material[on] = thing.material
         column = np.interp(every_t, every_t[sampled], np.arange(len(sampled)))
         left = np.minimum(column.astype(int), len(sampled) - 2)
         z, share = z.reshape(len(s), -1).astype(np.float32), (column - left).astype(np.float32)

@@ -16,6 +16,7 @@ import shapely
 from gis_gradecross.errors import GradecrossWarning, InputError
 from gis_gradecross.pipeline import inspect
 from gis_gradecross.read.packets import captured
+from gis_gradecross.simulate.sensors import Sensor, Survey
 from gis_gradecross.store.geopackage import read_results
 from gis_gradecross.streaming import stream
 from tests.read.files import SOUTH, WEST, write_las
@@ -131,11 +132,41 @@ def test_a_replayed_scan_gives_the_crossings_of_inspect_in_time(shared_data, tmp
     scan, track = (shared_data / "simulated/mobile" / name for name in ("scan.laz", "track.csv"))
     lines, poses = [], pd.read_csv(track)
     results = stream(scan, out=tmp_path / "a", track=track, on_crossing=lines.append)
-    assert_same_crossings(results, inspect(scan, out=tmp_path / "b", track=track, jobs=1), 0.01)
+    batch = inspect(scan, out=tmp_path / "b", track=track, jobs=1)
+    assert_same_crossings(results, batch, 0.01)
+    assert sorted(results["assets"]["kind"]) == sorted(batch["assets"]["kind"]) != []
+    ours, theirs = (
+        sorted(each["sight_lines"]["available_m"].fillna(0)) for each in (results, batch)
+    )
+    assert ours == pytest.approx(theirs, abs=10)
+    assert max(ours) > 100
     assert len(lines) == 4
     for line in lines:
         x, y = (np.interp(line["time"], poses["time"], poses[axis]) for axis in "xy")
         assert np.hypot(x - line["x"], y - line["y"]) < 85
+
+
+def test_stopping_on_a_crossing_and_shunting_over_it_report_it_once(drive, streamed, tmp_path):
+    scene, site_m = drive.scene, drive.scene.sites[0].s
+    way_m = [0, site_m, site_m, site_m + 25, site_m - 40, 170]
+    knots_s = np.cumsum([1000, *np.maximum(abs(np.diff(way_m)), 5) / 5])
+    chunks = list(Survey(scene, replace(Sensor.typical("mobile", 80), reach_m=(25, 25))).chunks())
+    s = np.concatenate([s for s, _ in chunks])
+    x, y, z = (np.concatenate([getattr(points, axis) for _, points in chunks]) for axis in "xyz")
+    time_s = np.arange(knots_s[0], knots_s[-1], 0.05)
+    at_m = np.interp(time_s, knots_s, way_m)
+    seen = s < 170
+    first_passed_s = time_s[np.searchsorted(np.maximum.accumulate(at_m), s[seen].clip(0, 169))]
+    write_las(tmp_path / "run.las", x[seen], y[seen], z[seen], gps_time=first_passed_s)
+    poses = dict(zip("xy", scene.line.frame.xy(at_m, 0.0), strict=True))
+    pd.DataFrame({"time": time_s, **poses}).to_csv(tmp_path / "poses.csv", index=False)
+    lines, given = [], {"track": tmp_path / "poses.csv", "wait_s": 0}
+    results = stream(tmp_path / "run.las", out=tmp_path / "out", on_crossing=lines.append, **given)
+    (line,) = lines
+    assert line["needed_clearance_m"] == pytest.approx(
+        streamed.lines[0]["needed_clearance_m"], abs=0.02
+    )
+    assert results["track"].length.sum() == pytest.approx(170, abs=3)
 
 
 def test_wrong_input_is_refused_and_leaves_nothing(drive, tmp_path):

@@ -11,7 +11,7 @@ from gis_gradecross.errors import InputError
 from gis_gradecross.mount import Mount
 from gis_gradecross.read.crs import Overrides
 from gis_gradecross.read.poses import PoseFeed, PoseFile, Poses
-from gis_gradecross.read.sweeps import Sweep, place
+from gis_gradecross.read.sweeps import Sweep, is_moving, place
 from gis_gradecross.settings import load_settings
 
 UTM = Overrides.parse("EPSG:32617", None)
@@ -65,6 +65,14 @@ def test_each_point_has_its_own_pose_and_none_is_placed_in_a_gap():
     after_s = np.float32([0.123, 0.456, 1.5, 2.345, 3.5])
     sweep = Sweep(np.float32([[5, 0, 0]] * 5), after_s, np.uint8([0] * 5))
     assert place(sweep, 0, Poses(rows), Mount()).y == pytest.approx([7.46, 14.12, 51.9], abs=1e-3)
+
+
+@pytest.mark.parametrize(("speed_m_per_s", "moving"), [(0, False), (0.3, True)])
+def test_jitter_at_rest_is_no_motion(speed_m_per_s, moving):
+    rows = np.random.default_rng(0).normal(0, 0.005, (200, 3))
+    rows[:, 0] = np.linspace(0, 1, 200)
+    rows[:, 1] += speed_m_per_s * rows[:, 0]
+    assert is_moving(Poses(rows)) == moving
 
 
 def test_the_real_sbet_points_its_scanner_at_its_points(shared_data):
