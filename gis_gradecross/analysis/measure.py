@@ -32,6 +32,8 @@ _COMPASS = (
     "south-east",
 )
 _LINES_PER_PASS = 2
+_LEAST_FOLLOWED_M = 5.0
+"""If the trace is lost nearer than this, what was measured is not a road at all."""
 
 
 def measure(site: Site, confidence: float, block_at: BlockAt, settings: Settings) -> Crossing:
@@ -56,11 +58,15 @@ def measure(site: Site, confidence: float, block_at: BlockAt, settings: Settings
         )
     octant = round(float(road.frame.heading(0.0)) / (np.pi / 4))
     approaches = _COMPASS[(octant + 4) % 8], _COMPASS[octant % 8]
-    density, too_coarse, unseen = _coverage(
-        surface, approaches, site.ground.raster_cell_m, settings
-    )
+    density, untrusted, unseen = _coverage(surface, approaches, site.ground.raster_cell_m, settings)
+    if site.followed_m < _LEAST_FOLLOWED_M:
+        untrusted = untrusted or "the road could not be traced"
+    elif site.followed_m < vehicle.length_m:
+        unseen = (
+            unseen or f"the road could not be traced beyond {site.followed_m:.0f} m from the track"
+        )
     assessment = assess(
-        surface.lanes, road.width_m, approaches, settings, too_coarse=too_coarse, unseen=unseen
+        surface.lanes, road.width_m, approaches, settings, untrusted=untrusted, unseen=unseen
     )
     fields |= _summary(assessment, surface) | {"density_per_m2": density}
     details |= {
@@ -70,7 +76,7 @@ def measure(site: Site, confidence: float, block_at: BlockAt, settings: Settings
         "regrades": list(_regrades(assessment, surface)),
         **_danger(surface, assessment.deciding),
     }
-    contact = None if too_coarse else _contact_raster(surface, assessment.deciding, site)
+    contact = None if untrusted else _contact_raster(surface, assessment.deciding, site)
     return Crossing(*site.xy, fields, details, contact)
 
 
@@ -136,6 +142,8 @@ def _summary(assessment: Assessment, surface: RoadSurface) -> Row:
         "reason": assessment.reason,
         "vehicles_grounded": ", ".join(assessment.grounded),
     }
+    if judgement.untrusted:
+        return row
     if contact := judgement.deciding:
         row |= {"margin_m": contact.margin_m, "uncertainty_m": contact.uncertainty_m}
     if contact := judgement.wheelbase:

@@ -1,4 +1,4 @@
-"""From a run of intersection points to a traced road, and the evidence that it is a crossing."""
+"""From runs of intersection points, mapped roads and marks to traced roads."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,14 +14,12 @@ from gis_gradecross.detect.crossed import (
     crossed_tracks,
     mapped_offsets,
 )
+from gis_gradecross.detect.evidence import band_of, gather_evidence
 from gis_gradecross.detect.model import Detector
 from gis_gradecross.detect.steps import STEP_M, Run, Steps, find_runs, step_features
-from gis_gradecross.detect.tracks import sensor_features
-from gis_gradecross.road.patch import Patch
 from gis_gradecross.road.trace import APPROACH_M, Road, straight_course, trace_road
-from gis_gradecross.terrain.corridor import Corridor, squashed
+from gis_gradecross.terrain.corridor import Corridor
 from gis_gradecross.terrain.frame import Frame
-from gis_gradecross.terrain.raster import sampled
 from gis_gradecross.terrain.stretch import Stretch
 from gis_gradecross.terrain.strip import Strip
 
@@ -32,10 +30,7 @@ _MAP_ERROR_M = 5.0
 _MARK_ERROR_M = 2.0
 _MARK_REACH_M = 15.0
 _UNSEEN_SCORE = -3.0
-_SURE_ODDS = 1.0
-"""Only simulated roads look surer than this, so the classifier is not allowed to expect it."""
-_OUTWARD_M = np.array([0.5, 1.25, 2.0, 2.75, 3.5, 5.0, 7.0, 10.0])
-"""Distances from the centre of an outer track at which the road is compared with the plain line."""
+_NARROWEST_M = 2.0
 
 
 @dataclass(frozen=True)
@@ -59,6 +54,8 @@ class Site:
     """The cells around it."""
     evidence: Array
     """Features for the classifier of crossings."""
+    followed_m: float
+    """How far from the tracks both approaches look like a road that a vehicle could use."""
 
     @property
     def xy(self) -> tuple[float, float]:
@@ -150,109 +147,8 @@ def examine(
     )
     course = lead.mapped_road or straight_course(corridor.frame, run.middle_m, run.angle, tracks_t)
     road, patch, odds = trace_road(ground, strip, course, tracks_t, detector.road, approach_m)
-    s = corridor.frame.locate(*road.frame.xy(0.0, 0.0))[0][0]
-    on_bed = (np.abs(ground.s - s) < 10) & (np.abs(ground.t) < 3)
-    score = np.sort(run.score)[::-1]
-    evidence = [
-        [score[0], score[:3].mean(), score.mean(), np.log(len(score))],
-        [np.log(road.width_m), min(road.width_m, 4), np.sin(road.angle), track_odds],
-        [min(len(tracks_t), 3), np.log(len(score) * np.sin(road.angle) / road.width_m)],
-        sensor_features(np.array(ground.cells.count[on_bed].sum() / 120), ground.raster_cell_m),
-        _carriageway_evidence(road, patch, odds),
-        _shape_evidence(road, ground.frame, strip),
-        _texture_evidence(road, ground, s),
-    ]
-    return Site(lead, road, ground, np.concatenate(evidence, dtype=np.float32))
-
-
-def _carriageway_evidence(road: Road, patch: Patch, odds: Array) -> Array:
-    """How much the traced band looks like carriageway."""
-    v = road.frame.locate(*np.reshape(patch.frame.xy(patch.u[:, None], patch.v), (2, -1)))[1]
-    inside = np.abs(v).reshape(odds.shape) < road.width_m / 2
-    outward_m = (road.tracks_t[0] - patch.t, patch.t - road.tracks_t[-1])
-    on_bed = np.maximum(*outward_m) < 1
-
-    def mean(grid: Array, chosen: Array) -> float:
-        return float(grid[chosen].sum() / (chosen.sum() + 1))
-
-    features = [min(mean(odds, on_bed & inside), _SURE_ODDS)]
-    for near_m, far_m in ((1, 3), (3, 7), (7, 14), (14, 25)):
-        zones = [(out_m > near_m) & (out_m <= far_m) for out_m in outward_m]
-        features += sorted(min(mean(odds, zone & inside), _SURE_ODDS) for zone in zones)
-        features.append(min(mean(patch.seen, zone & inside) for zone in zones))
-    # Whether a vehicle could drive it: the steepest grade and the sharpest bend of each side.
-    u = np.arange(-road.reach_m + 10, road.reach_m - 9.9)
-    along, across = patch.frame.locate(*road.frame.xy(u, 0.0))
-    step = (patch.u[1] - patch.u[0], patch.v[1] - patch.v[0])
-    row, column = (along - patch.u[0]) / step[0], (across - patch.v[0]) / step[1]
-    lanes = np.array([-0.25, 0, 0.25])[:, None] * road.width_m / step[1]
-    heights = np.median(sampled(patch.height_m, row, column + lanes), axis=0)
-    grade = np.abs(ndimage.gaussian_filter1d(heights, 1, order=1, mode="nearest"))
-    bend = np.abs(ndimage.gaussian_filter1d(heights, 1, order=2, mode="nearest"))
-    near = np.abs(u) < np.ptp(road.tracks_t) / 2 / np.sin(road.angle) + 8
-    for values in (grade, bend):
-        features += [np.log(values[near].max() + 0.01), np.log(values.mean() + 0.003)]
-    return np.array(features)
-
-
-def _shape_evidence(road: Road, track: Frame, strip: Strip) -> Array:
-    """How the road differs from the plain line, on the tracks and outward from them."""
-    middle_t = (road.tracks_t[0] + road.tracks_t[-1]) / 2
-
-    def across_road(
-        grid: Array, t: Array, lanes: tuple[float, ...] = (-0.3, -0.1, 0.1, 0.3)
-    ) -> Array:
-        v = np.array(lanes)[:, None] * road.width_m
-        u = (t - middle_t) / np.sin(road.angle) - v / np.tan(road.angle)
-        s, t = track.locate(*np.reshape(road.frame.xy(u, v), (2, -1)))
-        return strip.at(grid, s, t).reshape(u.shape)
-
-    def on_tracks(grid: Array) -> Array:
-        t = (road.tracks_t[:, None] + np.array([-0.6, 0, 0.6])).ravel()
-        each = across_road(grid, t).mean(axis=0).reshape(-1, 3).mean(axis=1)
-        return np.array([each.min(), each.max()])
-
-    sides_t = np.array([road.tracks_t[0] - _OUTWARD_M, road.tracks_t[-1] + _OUTWARD_M])
-    anomaly_m, height_m = (
-        across_road(grid, sides_t.ravel()).mean(axis=0).reshape(2, -1)
-        for grid in (strip.anomaly_m, strip.height_m)
+    band = band_of(road, patch, odds)
+    evidence = gather_evidence(run, road, ground, strip, patch, band, track_odds)
+    return Site(
+        lead, road, ground, evidence, band.followed_m if road.width_m >= _NARROWEST_M else 0
     )
-    margin = 0.5 + 3 / road.width_m
-    flanks_m = across_road(strip.anomaly_m, road.tracks_t, (-margin, margin)).mean(axis=1)
-    bed_t = np.linspace(road.tracks_t[0] - 0.7, road.tracks_t[-1] + 0.7, 9)
-    bed_m = across_road(strip.height_m, bed_t, (-0.4, -0.2, 0, 0.2, 0.4))
-    return np.concatenate(
-        [
-            squashed(np.array([bed_m.std(axis=0).mean(), bed_m.std(axis=1).mean()]), 0.01),
-            squashed(on_tracks(strip.anomaly_m), 0.05),
-            squashed(on_tracks(strip.relief_m), 0.02),
-            on_tracks(strip.roughness),
-            squashed(np.sort(flanks_m), 0.05),
-            squashed(np.sort(anomaly_m, axis=0).ravel(), 0.05),
-            squashed(np.sort(np.diff(height_m), axis=0).ravel(), 0.03),
-        ]
-    )
-
-
-def _texture_evidence(road: Road, ground: Corridor, s: float) -> Array:
-    """Scatter about a smooth sheet, on the road and before and after it.
-
-    Even paving shows a sensor's noise. A patch that a terrain model has filled in does not.
-    """
-    t = ground.t - (road.tracks_t[0] + road.tracks_t[-1]) / 2
-    along = (ground.s - s - t / np.tan(road.angle)) * np.sin(road.angle)
-    half_m = float(np.clip(road.width_m / 2 - 0.5, 1.5, 3))
-
-    def scatter(middle_m: float) -> float:
-        chosen = (np.abs(along - middle_m) < half_m) & (np.abs(t) < 4)
-        if chosen.sum() < 22:
-            return np.nan
-        sheet = np.polynomial.legendre.legvander2d(
-            (along[chosen] - middle_m) / 3, t[chosen] / 4, [1, 6]
-        )
-        z = ground.cells.z[chosen].astype(float)
-        rest_m = z - sheet @ np.linalg.lstsq(sheet, z)[0]
-        return float(np.log(np.median(np.abs(rest_m)) * (len(z) / (len(z) - 14)) ** 0.5 + 5e-4))
-
-    on, before, after = (scatter(side * (road.width_m / 2 + 15)) for side in (0, -1, 1))
-    return np.nan_to_num([on + 4.5, on - np.fmax(before, after)])

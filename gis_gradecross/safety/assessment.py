@@ -58,12 +58,12 @@ def assess(
     approaches: tuple[str, str],
     settings: Settings,
     *,
-    too_coarse: str | None = None,
+    untrusted: str | None = None,
     unseen: str | None = None,
 ) -> Assessment:
     """Run every check. See `Judgement` for the last two arguments."""
     judgements = [
-        judge(lanes, vehicle, approaches, too_coarse=too_coarse, unseen=unseen)
+        judge(lanes, vehicle, approaches, untrusted=untrusted, unseen=unseen)
         for vehicle in settings.vehicles
     ]
     deciding = judgements[settings.vehicles.index(settings.deciding_vehicle)]
@@ -77,5 +77,5 @@ def assess(
             width_m=width_m,
             spare_m=contact.uncertainty_m + 0.003,
         )
-    rule_checks = check_rules(lanes, settings.rules, approaches, trusted=not too_coarse)
+    rule_checks = check_rules(lanes, settings.rules, approaches, trusted=not untrusted)
     return Assessment(deciding, judgements, rule_checks, regrades or [])

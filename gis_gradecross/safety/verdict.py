@@ -19,14 +19,14 @@ class Judgement:
 
     vehicle: Vehicle
     contacts: Sequence[Contact]
-    too_coarse: str | None = None
+    untrusted: str | None = None
     """Why no measurement can be trusted, if so."""
     unseen: str | None = None
     """What was not observed, if anything that `clear` needs."""
 
     def verdict_of(self, contact: Contact) -> str:
         """The verdict of one part. What was seen can prove danger, but only everything proves safety."""
-        if self.too_coarse:
+        if self.untrusted:
             return UNKNOWN
         if contact.margin_m < -contact.uncertainty_m:
             return DANGEROUS
@@ -55,7 +55,7 @@ class Judgement:
     def reason(self) -> str:
         contact, name = self.deciding, self.vehicle.name
         if contact is None or self.verdict == UNKNOWN:
-            return f"No verdict: {self.too_coarse or self.unseen or 'too little road was seen'}."
+            return f"No verdict: {self.untrusted or self.unseen or 'too little road was seen'}."
         by = f"{abs(contact.margin_m) * 100:.0f} ± {contact.uncertainty_m * 100:.0f} cm"
         where = _PART_IN_WORDS[contact.part]
         if self.verdict == CLEAR:
@@ -72,7 +72,7 @@ def judge(
     vehicle: Vehicle,
     approaches: tuple[str, str],
     *,
-    too_coarse: str | None = None,
+    untrusted: str | None = None,
     unseen: str | None = None,
 ) -> Judgement:
     """Sweep a vehicle over the lanes. `approaches` names the side of falling, then rising, stations."""
@@ -82,7 +82,7 @@ def judge(
                 f"the {name} approach was seen for {max(seen_m, 0):.0f} m beyond the rail, and "
                 f"the vehicle is {vehicle.length_m:.0f} m long"
             )
-    return Judgement(vehicle, worst_contacts(lanes, vehicle), too_coarse, unseen)
+    return Judgement(vehicle, worst_contacts(lanes, vehicle), untrusted, unseen)
 
 
 def observed_beyond_rails_m(lanes: Lanes) -> tuple[float, float]:
