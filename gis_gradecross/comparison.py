@@ -156,7 +156,8 @@ def _compared(before: Crossing, now: Crossing, old: Path, new: Path, made: Path)
     crs = now.survey.results.crs
     old_rows, new_rows = ({name: c.rows(name) for name in _COMPARED} for c in (before, now))
     old_z, new_z = _heights(old, before.id, crs), _heights(new, now.id, crs)
-    row, offset = {}, None
+    row: Row = {}
+    offset = None
     if old_z and new_z and (offset := align(old_z, new_z, _unstable(now, old_rows, new_rows))):
         write_cog(made / f"{now.id}.tif", difference(old_z, new_z, offset), crs.to_wkt())
         row = {

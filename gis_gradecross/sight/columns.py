@@ -142,7 +142,7 @@ def _square_of(cell: Array) -> Array:
 
 def _square_ground(cell: Array, lowest: Array, *, filtered: bool) -> Array:
     """The ground, carried on under roofs and a little past the edge of the data; NaN beyond."""
-    low = np.full(_SQUARES**2, np.inf, np.float32)
+    low: Array = np.full(_SQUARES**2, np.inf, np.float32)
     np.minimum.at(low, _square_of(cell), lowest)
     low = low.reshape(_SQUARES, -1)
     empty = np.isinf(low)
@@ -211,12 +211,13 @@ class _Tops:
         small, large = (round(spacings * self.spacing_m / CELL_M) for spacings in (2.2, 8))
         below_trees = _spread(_grid(cell[self.top_m > _SHRUB_M]), 2 * small + 1).ravel()[cell]
         shrub = (self.underside_m < _HEADROOM_M) | ~below_trees
+        shut = ~_closed(on_ground, small)
         if from_side:  # High returns beside low ones, with no ground among them, are a wall.
-            footed = _spread(_grid(cell[self.underside_m < _HEADROOM_M]), 2 * small + 1)
-            shrub |= (footed & ~on_ground).ravel()[cell]
+            low = _grid(cell[raised & (self.underside_m < _HEADROOM_M)]) & shut
+            shrub |= (_spread(low, 2 * small + 1) & shut).ravel()[cell]
         covered = _closed(_grid(cell), small + 1)
         wide = _spread(~_closed(~covered, 3), 3)
-        roof = (wide & ~_closed(on_ground, small)).ravel()[cell] & self._is_even()
+        roof = (wide & shut).ravel()[cell] & self._is_even()
         thicket = ~_closed(on_ground | ~covered, large)
         thicket = _spread(thicket, 2 * small + 1) & ~_closed(on_ground, 2) & (not from_side)
         return raised & (shrub | roof | thicket.ravel()[cell])

@@ -81,7 +81,7 @@ def name_mast(
         if carried in ("crossbuck", "signal"):
             is_gate = not arm.is_the_post or arm.top_m > _top_of(cloud, head) + 1.2
         else:
-            is_gate = not arm.is_the_post or (pedestal and np.mean(radius_m[stem] < 0.45) > 0.8)
+            is_gate = not arm.is_the_post or bool(pedestal and np.mean(radius_m[stem] < 0.45) > 0.8)
         if is_gate:
             return "gate", max(arm.top_m, top_m)
     if lowered:
@@ -126,8 +126,12 @@ def _upright_line(cloud: Cloud) -> _Line | None:
     high = np.flatnonzero(cone & (height_m > _ARM_FROM_M - 0.8))
     if len(high) < 5:
         return None
-    # Lines through pairs of returns; in foliage the first test is what tells an arm from leaves.
-    a, b = np.random.default_rng(0).choice(high, (2, 300 if len(high) < 150 else 900))
+    # Of lines through pairs of returns, the best is both long and well supported.
+    # Returns crowd on an arm and not in leaves, so the crowded ones are drawn most often.
+    voxel = np.round(place[high] * 4) + np.round(height_m[high] * 2) * 1000
+    _, member, crowd = np.unique(voxel, return_inverse=True, return_counts=True)
+    odds = np.minimum(crowd[member], 6) ** 3
+    a, b = np.random.default_rng(0).choice(high, (2, 600), p=odds / odds.sum())
     a, b = a[height_m[b] > height_m[a] + 0.7], b[height_m[b] > height_m[a] + 0.7]
     lean = np.r_[0, (place[b] - place[a]) / (height_m[b] - height_m[a])]
     pivot = np.r_[0, place[a] - lean[1:] * (height_m[a] - 1)]
@@ -136,14 +140,14 @@ def _upright_line(cloud: Cloud) -> _Line | None:
     support = np.abs(place[high] - pivot - lean * (height_m[high] - 1)) < _ARM_RADIUS_M
     layer = np.int64(1) << (height_m[high] * 4).astype(int)
     layers = np.bitwise_count(np.bitwise_or.reduce(support * layer, axis=1))
-    best = support[np.argmax(layers + support.mean(axis=1))]
+    best = support[np.argmax(layers + np.sum(support & (height_m[high] > _ARM_FROM_M), axis=1))]
     if best.sum() < 5 or np.ptp(height_m[high[best]]) < 0.9:
         return None
     slope, start = np.polyfit(height_m[high[best]] - 1, place[high[best]], 1)
     off_m = np.abs(place - start - slope * (height_m - 1))
     holds = off_m < _ARM_RADIUS_M + 0.03
     top_m = _unbroken_to(height_m[holds], _ARM_FROM_M - 0.8, 1.0)
-    span = (height_m > _ARM_FROM_M - 0.8) & (height_m <= top_m)
+    span = (height_m > max(_ARM_FROM_M, min(top_m - 2, _HEAD_M[1]))) & (height_m <= top_m)
     # The ring around the line has eight times its area.
     if top_m < _ARM_FROM_M + 0.3 or np.sum(span & (off_m < 0.5)) > 3.5 * np.sum(span & holds):
         return None

@@ -50,7 +50,7 @@ class Layout:
 
     def side_name(self, side: int) -> str:
         """The compass side of the track on which an approach lies."""
-        return _compass(side * np.exp(1j * self.road.heading(0.0)))
+        return _compass(complex(side * np.exp(1j * self.road.heading(0.0))))
 
     def quadrants(self) -> Iterator[tuple[int, int, str]]:
         """Each side of the road's frame and way along the track, and where the driver looks."""

@@ -116,7 +116,7 @@ def _masts(layout: Layout, cloud: Cloud) -> Iterator[Row]:
         (station_m,), (aside_m,) = layout.road.locate(foot.real, foot.imag)
         from_road_m = abs(aside_m) - layout.road_width_m / 2
         from_rail_m = abs(layout.track.locate(foot.real, foot.imag)[1][0]) - layout.rails_m / 2
-        if not (from_road_m < FROM_ROAD_M and 0.8 < from_rail_m < FROM_RAIL_M):
+        if from_road_m > FROM_ROAD_M or from_rail_m > FROM_RAIL_M:
             continue
         if any(abs(foot - other) < _ONE_MAST_M for other in feet):
             continue
@@ -135,7 +135,7 @@ def _masts(layout: Layout, cloud: Cloud) -> Iterator[Row]:
                 "height_m": named[1],
                 "approach": layout.side_name(1 if station_m > 0 else -1),
                 "road_offset_m": from_road_m,
-                "rail_offset_m": from_rail_m,
+                "rail_offset_m": abs(from_rail_m),
                 "geometry": shapely.Point(foot.real, foot.imag),
             }
 

@@ -76,7 +76,7 @@ def look(
         if len(obstacles) or seen_m + _WHOLE_OBSTACLE_M < done_m:
             break
     if np.isfinite(seen_m):
-        seen_m = float(s[rays][max(np.searchsorted(s[rays], seen_m) - 1, 0)])
+        seen_m = float(s[rays][max(int(np.searchsorted(s[rays], seen_m)) - 1, 0)])
     covered_m = float(min(seen_m, done_m, s[-1]))
     if len(obstacles):
         return View(_first_hidden_m(obstacles, place, target, s), OBSTRUCTION, covered_m, obstacles)

@@ -83,8 +83,8 @@ class _Builder:
     def cross(self, middle_m: float) -> Iterator[Part]:
         tip = 0.61 * np.exp(1j * np.radians(self.design.choice([45, 45, 30])))
         for side in -1, 1:
-            ends = [(way * side * tip.real, middle_m + way * tip.imag) for way in (-1, 1)]
-            yield self.bar(*ends, 0.2, depth_m=0.01), True
+            low, high = ((way * side * tip.real, middle_m + way * tip.imag) for way in (-1, 1))
+            yield self.bar(low, high, 0.2, depth_m=0.01), True
 
     def bar(
         self,

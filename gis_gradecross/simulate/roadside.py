@@ -38,7 +38,8 @@ class Roadside(Scene):
 
     def truth(self) -> dict[str, Any]:
         """As for any scene, with `sight_lines` and `sank_m` for each crossing."""
-        truth = super().truth() | {"datum_m": self.datum_m}
+        truth = super().truth()
+        truth["datum_m"] = self.datum_m
         truth["assets"] += [
             {"kind": device.kind, "x": device.foot.real, "y": device.foot.imag}
             for device in self.devices

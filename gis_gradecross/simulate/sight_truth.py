@@ -52,7 +52,7 @@ class _Land:
     """The exact ground on a grid along the line."""
 
     def __init__(self, scene: Scene, start_m: float, end_m: float) -> None:
-        s, t = np.mgrid[start_m:end_m:_GRID_M, -_ASIDE_M:_ASIDE_M:_GRID_M]  # type: ignore[misc]
+        s, t = np.mgrid[start_m:end_m:_GRID_M, -_ASIDE_M:_ASIDE_M:_GRID_M]
         self._z = scene.ground(s.ravel(), t.ravel(), rails=False, decks=False).z.reshape(s.shape)
         self._frame, self._start_m = scene.line.frame, start_m
 
@@ -82,8 +82,8 @@ def _first_hidden(
     for begin in range(0, first, 100):
         some = np.arange(begin, min(begin + 100, first), 2)
         ground_z = land.level(eye + np.outer(target[some] - eye, share))
-        if (hidden := (ground_z > eye_z + np.outer(z[some] - eye_z, share)).any(axis=1)).any():
-            return int(some[hidden.argmax()]), "ground"
+        if (under := (ground_z > eye_z + np.outer(z[some] - eye_z, share)).any(axis=1)).any():
+            return int(some[np.argmax(under)]), "ground"
     return first, cause
 
 

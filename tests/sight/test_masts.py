@@ -36,8 +36,8 @@ def test_a_lowered_gate_is_a_gate(flat):
 
 
 def test_a_gate_under_a_tree_is_found_and_the_tree_a_bush_and_a_car_are_not(flat):
-    land = _with(flat(80, half=(20, 25)), "gate", 4.5 - 5j, 1)
-    land.foliage((3, -12, 11, -4), 5, 11, 0.5).add(7, -8, np.linspace(0, 6, 80))
+    land = flat(80, half=(20, 25)).foliage((3, -12, 11, -4), 5, 11, 0.5)
+    _with(land, "gate", 4.5 - 5j, 1).add(7, -8, np.linspace(0, 6, 80))
     land.foliage((-6, 4, -4.6, 5.4), 0.2, 2.4, 0.8).top((0.5, 8, 2.3, 12.5), 1.5)
     assert [row["kind"] for row in land.assets()["assets"]] == ["gate"]
 
@@ -47,3 +47,9 @@ def test_a_sparse_scan_says_so_and_does_not_say_none(flat):
     (devices,) = rows["warning_devices"]
     assert devices["protection"] == "not_observed"
     assert "too sparse" in devices["reason"]
+
+
+@pytest.mark.parametrize("kind", ["gate", "crossbuck"])
+def test_a_mast_at_the_edge_of_a_bush_is_found(flat, kind):
+    land = flat(80, half=(20, 25)).foliage((4.7, -7, 7.5, -4), 0.2, 2.0, 0.6)
+    assert [row["kind"] for row in _with(land, kind, 4.5 - 5j, 1).assets()["assets"]] == [kind]
