@@ -8,7 +8,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from gis_gradecross.arrays import Array
-from gis_gradecross.detect.sites import Site
+from gis_gradecross.detect.sites import LEAST_FOLLOWED_M, Site
 from gis_gradecross.detect.steps import Run
 from gis_gradecross.findings import Crossing, Row
 from gis_gradecross.road.surface import RoadSurface, fit_surface
@@ -32,8 +32,6 @@ _COMPASS = (
     "south-east",
 )
 _LINES_PER_PASS = 2
-_LEAST_FOLLOWED_M = 5.0
-"""If the trace is lost nearer than this, what was measured is not a road at all."""
 
 
 def measure(site: Site, confidence: float, block_at: BlockAt, settings: Settings) -> Crossing:
@@ -59,7 +57,7 @@ def measure(site: Site, confidence: float, block_at: BlockAt, settings: Settings
     octant = round(float(road.frame.heading(0.0)) / (np.pi / 4))
     approaches = _COMPASS[(octant + 4) % 8], _COMPASS[octant % 8]
     density, untrusted, unseen = _coverage(surface, approaches, site.ground.raster_cell_m, settings)
-    if site.followed_m < _LEAST_FOLLOWED_M:
+    if site.followed_m < LEAST_FOLLOWED_M:
         untrusted = untrusted or "the road could not be traced"
     elif site.followed_m < vehicle.length_m:
         unseen = (
@@ -113,7 +111,7 @@ def _coverage(
     raster_cell_m: float | None,
     settings: Settings,
 ) -> tuple[float, str | None, str | None]:
-    """The density where the road was seen, and what is wrong with it: everywhere, or on one side."""
+    """The density where the road was seen, and any fault in it: overall, then on one side."""
     lanes, length_m = surface.lanes, settings.deciding_vehicle.length_m
     seen = np.isfinite(lanes.height_m).any(axis=0)
     sides = [

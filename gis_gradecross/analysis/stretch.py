@@ -23,9 +23,9 @@ from gis_gradecross.terrain.stretch import Stretch
 
 LEAST_CANDIDATE = 0.02
 _MAPPED_ROAD_ODDS = 2.0
-"""What a mapped road adds to the log-odds. Its absence takes nothing away: maps miss farm tracks."""
+"""What a mapped road adds to the log-odds. Its absence costs nothing: maps miss farm tracks."""
 _SHARED_M = 15.0
-"""Both stretches report a crossing this near to their cut, so that neither can leave it to the other."""
+"""Both stretches report a crossing this near to their cut, lest each leave it to the other."""
 _COARSEST_CELL_M = 2.5
 _SPARSEST_PER_M2 = 0.08
 """Beyond these a crossing would pass unseen, and the track counts as not surveyed."""

@@ -86,7 +86,8 @@ def _print(result: "ProfileResult") -> None:
     echo(f"{'Vehicle':20}{'Verdict':11}{'Worst part':12}Margin")
     for row in result.vehicles:
         echo(
-            f"{row['vehicle']:20}{row['verdict']:11}{row['part'] or '-':12}{_height(row['margin_m'])}"
+            f"{row['vehicle']:20}{row['verdict']:11}{row['part'] or '-':12}"
+            + _height(row["margin_m"])
         )
     echo("\nRules (a failed rule is not a hang-up):")
     for row in result.rules:

@@ -30,7 +30,7 @@ _ACROSS = tuple(range(-18, 19, 2))
 
 
 def crossed_features(ground: Corridor, strip: Strip, run: Run) -> tuple[Array, Array, Array]:
-    """Offsets from the followed track, the cross-sections beside the road, and features of each offset."""
+    """Offsets from the followed track, sections beside the road, and each offset's features."""
     s = np.arange(run.s[0] - 48, run.s[-1] + 49)
     x, y = ground.frame.xy(s, 0.0)
     local = replace(
@@ -51,7 +51,7 @@ def crossed_features(ground: Corridor, strip: Strip, run: Run) -> tuple[Array, A
     plain_m, middle = road_m - paving_m, len(t) // 2
 
     def departure_m(heights: Array) -> Array:
-        """The most that a profile has left the followed track's level, on the way to each offset."""
+        """The most that a profile has left the followed track's level, up to each offset."""
         apart = np.abs(heights - heights[middle - 2 : middle + 3].mean())
         right, left = (np.maximum.accumulate(apart[middle::step]) for step in (-1, 1))
         return np.r_[right[:0:-1], left]
@@ -71,7 +71,7 @@ def crossed_features(ground: Corridor, strip: Strip, run: Run) -> tuple[Array, A
 
 
 def crossed_tracks(t: Array, features: Array, network: Network, mapped_t: Array) -> Array:
-    """The offset of each track. The followed one always counts, and mapped ones add their weight."""
+    """The offset of each track. The followed one always counts, and mapped ones add weight."""
     odds = network(features)
     for offset_m in mapped_t:
         odds += 5 * np.exp(-0.5 * ((t - offset_m) / 0.6) ** 2)

@@ -31,6 +31,8 @@ _MARK_ERROR_M = 2.0
 _MARK_REACH_M = 15.0
 _UNSEEN_SCORE = -3.0
 _NARROWEST_M = 2.0
+LEAST_FOLLOWED_M = 5.0
+"""If the trace is lost nearer than this, what was measured is not a road at all."""
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,9 @@ def examine(
     road, patch, odds = trace_road(ground, strip, course, tracks_t, detector.road, approach_m)
     band = band_of(road, patch, odds)
     evidence = gather_evidence(run, road, ground, strip, patch, band, track_odds)
-    return Site(
-        lead, road, ground, evidence, band.followed_m if road.width_m >= _NARROWEST_M else 0
-    )
+    followed_m = band.followed_m if road.width_m >= _NARROWEST_M else 0
+    if lead.marked and followed_m < LEAST_FOLLOWED_M:
+        # A trace that found no road has no business moving a person's mark.
+        square = straight_course(corridor.frame, run.middle_m, np.pi / 2, tracks_t)
+        road = replace(road, frame=square, angle=np.pi / 2)
+    return Site(lead, road, ground, evidence, followed_m)

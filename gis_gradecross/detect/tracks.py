@@ -64,7 +64,7 @@ def sensor_features(density_per_m2: Array, raster_cell_m: float | None) -> Array
 
 
 def mapped_frame(line: shapely.LineString) -> Frame:
-    """The frame of a centreline as given, carried on a little so that a crossing at its end is whole."""
+    """The frame of a centreline as given, run on so that a crossing at its end is whole."""
     frame = Frame.along(*shapely.get_coordinates(line).T, smoothing_m=8)
     x, y = frame.xy(np.arange(-_RUN_ON_M, frame.end_m + _RUN_ON_M), 0.0)
     return Frame(x + 1j * y)

@@ -79,8 +79,9 @@ def from_simulation(
     held_out = _remembered(detector)[1]
     called = detector.crossing(held_out.features) > 0
     summary = (
-        f"On simulated places that it was not fitted to, it misses {(held_out.truth & ~called).sum()} of "
-        f"{held_out.truth.sum()} crossings and accepts {(called & ~held_out.truth).sum()} of "
+        "On simulated places that it was not fitted to, it misses "
+        f"{(held_out.truth & ~called).sum()} of {held_out.truth.sum()} crossings and accepts "
+        f"{(called & ~held_out.truth).sum()} of "
         f"{(~held_out.truth).sum()} look-alikes."
     )
     return detector, summary, errors
@@ -132,8 +133,9 @@ def adapt(detector: Detector, lines: Sequence[TrainingLine], seed: int) -> tuple
         detector = _with_committee(detector, [sites], seed)
         wrong.append(_misjudged(detector, sites))
     return detector, (
-        f"Learnt from {sites.truth.sum()} real crossings and {(~sites.truth).sum()} other places, of which "
-        f"{wrong[0]} were misjudged before and {wrong[1]} are now. Judge it on a line that it has not seen."
+        f"Learnt from {sites.truth.sum()} real crossings and {(~sites.truth).sum()} other places, "
+        f"of which {wrong[0]} were misjudged before and {wrong[1]} are now. Judge it on a line "
+        "that it has not seen."
     )
 
 

@@ -85,7 +85,7 @@ def track_lesson(line: TrainingLine) -> Lesson:
 
 
 def corridor_lessons(line: TrainingLine, tracks: Network) -> dict[str, Lesson]:
-    """For the parts that work along a followed track, by name. `paper_steps` gets its tiles whole."""
+    """By name, for the parts that follow a track. `paper_steps` gets its tiles whole."""
     corridor = corridor_of(line.stretch, line.cells, line.raster_cell_m, tracks)
     if corridor is None:
         return {}

@@ -77,7 +77,8 @@ def _numbers(path: str | Path, cells: pd.Series) -> Array:
     if numbers.isna().any():
         row = numbers.index[numbers.isna()][0]
         raise InputError(
-            f"{path}: row {row} has {cells[row]!r} for {cells.name}. Give a number, or remove the row."
+            f"{path}: row {row} has {cells[row]!r} for {cells.name}. Give a number, or "
+            "remove the row."
         )
     return numbers.to_numpy()
 

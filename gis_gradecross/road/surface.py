@@ -131,7 +131,8 @@ def fit_surface(
         station_m,
         offset_m,
         np.where(_observed(on, u, v), height_m, np.nan),
-        *rails_m,
+        rails_m[0],
+        rails_m[1],
         covariance_m2=np.array([basis @ (basis @ covariance).T for basis in bases]),
         shape_error_share=_SHAPE_ERROR_SHARE,
         shape_error_m=_SHAPE_ERROR_M
@@ -148,7 +149,7 @@ def _solve(model: _Model, on: Corridor, z: Array) -> tuple[Array, Array, Array]:
     strips, strip = np.unique(on.cells.strip, return_inverse=True)
     offsets = sparse.csr_array((np.ones(len(z)), (np.arange(len(z)), strip)))
     design = sparse.hstack([model.basis(on.s, on.t), offsets], format="csr")
-    # A cell's median improves with its count, until the texture of the road itself is all that is left.
+    # A cell's median improves with its count, until only the road's own texture is left.
     worth = 1 / (0.1 + 0.9 / on.cells.count**0.9)
     near_rails = np.exp(-np.maximum(model.from_rails_m - 2, 0) / 4)
     first_bend_m = _FIRST_BEND_M * (0.5 + 1.5 * near_rails)

@@ -22,7 +22,7 @@ _SHIFT_M = 0.25
 _MOST_SHIFTS = 14
 _MOST_TURN = 5
 _TURN_COST = 4.5
-"""In log-odds times square metres, for each `_SHIFT_M` by which a link leaves its predecessor's line."""
+"""In log-odds times square metres, for each `_SHIFT_M` by which a link turns from the last."""
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ class Pass:
     fraction: Array
     """Of each point, from the rear axle (0) to the front one (1)."""
     rise_m: Array
-    """Of the road above the axles' chord, by lane, position and point; -inf where it does not count."""
+    """Of the road above the axles' chord, by lane, position and point; -inf if not counted."""
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ def _error_bound(
 
 
 def deepest_contact(lanes: Lanes, vehicle: Vehicle) -> Array:
-    """How far the road rises above the underside at worst, by lane and station; NaN if never met."""
+    """How far the road rises above the underside at worst, by lane and station; else NaN."""
     depth_m = np.full(lanes.height_m.shape, -np.inf)
     for part, clearance_m in vehicle.clearances_m.items():
         for run in drive(lanes, vehicle, part):

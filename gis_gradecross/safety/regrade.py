@@ -149,7 +149,7 @@ def _solve(road: Lanes, vehicle: Vehicle, knots_m: Array, spare_m: float) -> Arr
 
 
 def _allowed_rises(road: Lanes, vehicle: Vehicle, spare_m: float) -> list[Array]:
-    """By pass, lane and position. Off the track, fill need mend nothing but may make no new hump."""
+    """By pass, lane and position. Off the track, fill must only make no new hump."""
     allowed = []
     for part, clearance_m in vehicle.clearances_m.items():
         limit_m = clearance_m - min(spare_m, clearance_m / 2)

@@ -11,7 +11,7 @@ from gis_gradecross.safety.hangup import Lanes
 GRADIENT_BASE_M = 4.0
 """A gradient is the steepest over this length: shorter is noise, and longer hides a ramp."""
 _DECIMALS = {"m": 3, "%": 1}
-"""Figures are compared as they would be reported, so that a road built exactly to a limit passes."""
+"""Figures are compared as they are reported, so that a road built exactly to a limit passes."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class RuleCheck:
 def check_rules(
     lanes: Lanes, rules: Sequence[Rule], approaches: tuple[str, str], *, trusted: bool = True
 ) -> list[RuleCheck]:
-    """Check both approaches. Data that is not `trusted` is measured, but neither passes nor fails."""
+    """Check both approaches. Data that is not `trusted` is measured, but has no status."""
     rails_m = (lanes.first_rail_m[lanes.centre], lanes.last_rail_m[lanes.centre])
     checks = []
     for rule in rules:

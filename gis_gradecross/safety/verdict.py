@@ -25,7 +25,7 @@ class Judgement:
     """What was not observed, if anything that `clear` needs."""
 
     def verdict_of(self, contact: Contact) -> str:
-        """The verdict of one part. What was seen can prove danger, but only everything proves safety."""
+        """The verdict of one part. Some of the road can prove danger; safety takes all of it."""
         if self.untrusted:
             return UNKNOWN
         if contact.margin_m < -contact.uncertainty_m:
@@ -75,7 +75,7 @@ def judge(
     untrusted: str | None = None,
     unseen: str | None = None,
 ) -> Judgement:
-    """Sweep a vehicle over the lanes. `approaches` names the side of falling, then rising, stations."""
+    """Sweep a vehicle over the lanes. `approaches` names the low stations' side, then the high."""
     for name, seen_m in zip(approaches, observed_beyond_rails_m(lanes), strict=True):
         if seen_m < vehicle.length_m - lanes.step_m:
             unseen = (

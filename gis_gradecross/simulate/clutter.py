@@ -84,11 +84,11 @@ def scatter(rng: np.random.Generator, line: Line, sites: list[Site]) -> Clutter:
         bush = Crown(x, y, rng.uniform(0.6, 2), 0.1, rng.uniform(0.6, 3), rng.uniform(0.4, 0.95))
         clutter.crowns.append(bush)
     for x, y, heading in free_places(log_uniform(rng, 2, 50), 9):
-        size = rng.uniform([6, 5, 2.5], [14, 10, 9])
-        clutter.solids.append(Solid(x, y, heading, *size, Material.BUILDING))
+        length_m, width_m, height_m = rng.uniform([6, 5, 2.5], [14, 10, 9])
+        clutter.solids.append(Solid(x, y, heading, length_m, width_m, height_m, Material.BUILDING))
     for x, y, heading in free_places(log_uniform(rng, 2, 30), 7):
-        size = rng.uniform([6, 0.8, 1.2], [13, 2, 3])
-        clutter.solids.append(Solid(x, y, heading, *size, Material.FOLIAGE))
+        length_m, width_m, height_m = rng.uniform([6, 0.8, 1.2], [13, 2, 3])
+        clutter.solids.append(Solid(x, y, heading, length_m, width_m, height_m, Material.FOLIAGE))
     clutter.masts += [Mast("pole", x, y, rng.uniform(6, 10)) for x, y, _ in free_places(30, 0.5)]
     for site in sites:
         if site.road and site.kind == "crossing":

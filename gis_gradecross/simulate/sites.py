@@ -128,7 +128,7 @@ def _yard(rng: Rng, line: Line, s: float) -> Site:
 
 
 def _earthworks(rng: Rng, line: Line, s: float) -> Site:
-    """Ditches piped or filled, or spare ballast heaped between the rails: each half of a crossing."""
+    """Filled ditches, or spare ballast heaped between the rails: each is half of a crossing."""
     length_m, reach_m = rng.uniform(3, 18), rng.uniform(5, 16, 2)
     below_m = line.rail_height_m + rng.uniform(0, 0.25)
     if rng.random() < 0.4:

@@ -123,9 +123,8 @@ def _lies_low(cell: Array, z: Array) -> Array:
     """A progressive morphological filter on a one-metre grid."""
     side = BLOCK_CELLS // 2
     metre = cell // BLOCK_CELLS // 2 * side + cell % BLOCK_CELLS // 2
-    lowest = np.full(side * side, np.inf)
-    np.minimum.at(lowest, metre, z)
-    lowest = lowest.reshape(side, side)
+    lowest = np.full((side, side), np.inf)
+    np.minimum.at(lowest.ravel(), metre, z)
     known = np.where(np.isinf(lowest), -np.inf, lowest)
     closed = ndimage.minimum_filter(ndimage.maximum_filter(known, 3), 3)
     floor = closed - _PIT_M

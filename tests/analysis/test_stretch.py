@@ -201,7 +201,7 @@ def test_a_mapped_road_adds_confidence_and_a_marked_place_is_measured():
         assert off_m < 1.5
     mark = shapely.Point(scene.line.frame.xy(100.0, 0.0))
     *_, on_plain_track = analysed(scene, SPARSE, marked=(mark,)).crossings
-    assert mark.distance(shapely.Point(on_plain_track.x, on_plain_track.y)) < 6
+    assert mark.distance(shapely.Point(on_plain_track.x, on_plain_track.y)) < 1
     assert on_plain_track.fields["reason"] == "No verdict: the road could not be traced."
 
 
