@@ -94,6 +94,8 @@ class Window(QObject):
             if not project.mapLayers() or not project.crs().isValid():
                 project.setCrs(file.crs())
             ResultsGroup(file).show()
+            # QGIS zooms out to a project's first layers. Let it do so before we zoom in.
+            utils.iface.layerTreeCanvasBridge().setCanvasLayers()
             self.dock.setUserVisible(True)
             self.dock.open(file)
         self._update_actions()

@@ -19,15 +19,27 @@ def remember(folder: Path, command: str, parameters: dict[str, Any]) -> None:
 def recall(file: ResultsFile, command: str) -> dict[str, Any]:
     """What the dialog was last given, or else the inputs that the GeoPackage records."""
     meta = file.meta()
-    parameters = {role.upper(): path for role, path in meta.get("inputs", {}).items()}
-    if (vehicle := meta.get("settings", {}).get("vehicle")) != "custom":
-        parameters["VEHICLE"] = vehicle
-    for own in file.rows("vehicles"):
-        if own["name"] == vehicle == "custom":
-            parameters.update(WHEELBASE=str(own["wheelbase_m"]), CLEARANCE=str(own["clearance_m"]))
+    recorded = {**meta.get("inputs", {}), **meta.get("stated", {})}
+    parameters = {name.upper(): value for name, value in recorded.items() if value}
+    if command == "inspect":
+        parameters.update(_vehicle(file, meta.get("settings", {}).get("vehicle")))
     with suppress(OSError, ValueError):
         parameters.update(json.loads(_path(file.folder, command).read_text("utf-8")))
     return {**parameters, "OUTPUT": str(file.folder), "RESULTS": str(file.folder)}
+
+
+def _vehicle(file: ResultsFile, name: str | None) -> dict[str, Any]:
+    if name != "custom":
+        return {"VEHICLE": name}
+    (own,) = file.rows("vehicles", name=name)
+    ends = [
+        f"--{end}-{size}={own[f'{end}_{size}_m']}"
+        for end in ("front", "rear")
+        for size in ("overhang", "clearance")
+        if own[f"{end}_overhang_m"]
+    ]
+    lengths = {"WHEELBASE": str(own["wheelbase_m"]), "CLEARANCE": str(own["clearance_m"])}
+    return {**lengths, "EXTRA": " ".join(ends)}
 
 
 def _path(folder: Path, command: str) -> Path:

@@ -46,10 +46,17 @@ class Canvas:
 
     def pick(self, then: Callable[[QgsPointXY | None], None]) -> None:
         """Wait for one click. Escape, a right click or another tool give None."""
-        backwards = QgsCoordinateTransform.TransformDirection.ReverseTransform
-        self.tool.start(
-            lambda at: then(None if at is None else self._transform().transform(at, backwards))
-        )
+
+        def picked(at: QgsPointXY | None) -> None:
+            shown_in = self.canvas.mapSettings().destinationCrs()
+            back = QgsCoordinateTransform(shown_in, self.crs, QgsProject.instance())
+            try:
+                at = None if at is None else back.transform(at)
+            except QgsCsException:
+                at = None
+            then(at)
+
+        self.tool.start(picked)
 
     def close(self) -> None:
         self.tool.finish(None)

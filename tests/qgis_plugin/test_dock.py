@@ -1,3 +1,5 @@
+import warnings
+
 import pytest
 
 pytest.importorskip("pytest_qgis", reason="needs QGIS; .ci/qgis installs it and runs this")
@@ -250,20 +252,22 @@ def test_matches_and_corrections_are_settled_and_reconcile_honours_them(dock, ou
 
 
 def test_reviews_and_own_work_survive_a_run_while_the_results_are_being_edited(dock, out):
-    first, second, third = dock.crossings.table.items[:3]
+    first, second, missed = dock.crossings.table.items[:3]
+    assert layer("Crossings").dataProvider().deleteFeatures([missed.fields["fid"]])
     write_note(dock, "steep")
     press(dock, "am")
-    click(dock, along_track(dock, second, 30))
+    click(dock, along_track(dock, second, 2))
     press(dock, "n")
-    click(dock, along_track(dock, first, 60))
+    click(dock, missed.point)
     assert dock.crossings.table.current.title == "New crossing"
 
     track = layer("Track")
     track.setOpacity(0.25)
-    track.saveStyleToDatabase("track", "", True, "")
+    with warnings.catch_warnings(action="ignore"):  # Its successor is not in QGIS 3.22.
+        track.saveStyleToDatabase("track", "", True, "")
     crossings = layer("Crossings")
     crossings.startEditing()
-    (typed,) = crossings.getFeatures(f"crossing_id = '{third.key}'")
+    (typed,) = crossings.getFeatures(f"crossing_id = '{first.key}'")
     crossings.changeAttributeValue(typed.id(), crossings.fields().indexOf("review"), "rejected")
 
     parameters = {**recall(dock.file, "inspect"), "JOBS": 1}
@@ -273,9 +277,7 @@ def test_reviews_and_own_work_survive_a_run_while_the_results_are_being_edited(d
     assert crossings.featureCount() == len(dock.crossings.table.items)
     dock.catch_up()
     decided = {c.decision: c for c in dock.crossings.table.items}
-    assert [decided[d].key for d in ("accepted", "moved", "rejected")] == [
-        crossing.key for crossing in (first, second, third)
-    ]
+    assert (decided["rejected"].key, decided["moved"].key) == (first.key, second.key)
     for placed in ("moved", "added"):
         select(dock, decided[placed].key)
         assert dock.crossings.profile.pose["needed_m"] > 0

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,11 +13,13 @@ pytest.importorskip("pytest_qgis", reason="needs QGIS; .ci/qgis installs it and 
 import gradecross
 
 
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="the window needs xvfb-run")
 def test_review_by_key_then_inspect_again_from_the_dialog(line, out, tmp_path):
     settings = tmp_path / "settings.ini"
     settings.write_text("[PythonPlugins]\ngradecross=true\nprocessing=true\n")
     plugins = Path(gradecross.__file__).parents[1]
-    command = ["qgis", "--nologo", "--noversioncheck", "--profiles-path", tmp_path / "profiles"]
+    command = ["xvfb-run", "--auto-servernum", "qgis", "--nologo", "--noversioncheck"]
+    command += ["--profiles-path", tmp_path / "profiles"]
     command += [
         "--globalsettingsfile",
         settings,
@@ -24,6 +27,7 @@ def test_review_by_key_then_inspect_again_from_the_dialog(line, out, tmp_path):
         Path(__file__).with_name("in_window.py"),
     ]
     environment = os.environ | {"RESULTS": str(out), "QGIS_PLUGINPATH": str(plugins)}
+    environment["QT_QPA_PLATFORM"] = "xcb"
     subprocess.run(command, env=environment, check=True, timeout=200)
 
     seen = json.loads((out / "seen.json").read_text())
