@@ -186,14 +186,16 @@ class PoseFile:
                 yield None
         with self.path.open(encoding=table.encoding, errors="replace") as file:
             list(islice(split_rows(iter(file.readline, ""), table.separator), table.header_row))
-            rest, done = "", table.header_row
+            rest, last_row, done = "", "", table.header_row
             while True:
                 more = file.read(_CHUNK_BYTES)
-                # A row counts once it has its line end: until then its last number may be cut.
                 whole, line_end, rest = (rest + more).rpartition("\n")
                 if line_end:
                     yield self._numbers(replace(table, utf8=f"{whole}\n".encode(), header_row=done))
-                    done += whole.count("\n") + 1
+                    done, last_row = done + whole.count("\n") + 1, whole.rpartition("\n")[2]
+                elif not more and _looks_whole(rest, last_row, table.separator):
+                    yield self._numbers(replace(table, utf8=f"{rest}\n".encode(), header_row=done))
+                    last_row = ""
                 if not more:
                     yield None
 
@@ -217,12 +219,13 @@ class PoseFile:
             rows[:, 3] *= self._z_unit_m
             if not find_column(self._columns[6:], "grid.*"):
                 rows[:, 6] += _true_north(rows[:, 1], rows[:, 2], self._wkt)
-            self._check_heading(rows)
-        return Poses(rows)
+        return self.checked(Poses(rows))
 
-    def _check_heading(self, rows: Array) -> None:
+    def checked(self, poses: Poses) -> Poses:
         """A rail vehicle points along its way, which shows up radians and other conventions."""
-        rows = rows[np.unique(rows[:, 0] // 1, return_index=True)[1]]
+        if not self._has_attitude:
+            return poses
+        rows = poses.rows[np.unique(poses.time_s // 1, return_index=True)[1]]
         step = np.diff(rows[:, 2] + 1j * rows[:, 1])
         crab = (np.angle(step) - rows[:-1, 6])[(abs(step) > 2) & (np.diff(rows[:, 0]) < 2)]
         if len(crab) > 2 and np.median(abs(np.sin(crab))) > np.sin(np.radians(_MOST_CRAB_DEG)):
@@ -230,10 +233,17 @@ class PoseFile:
                 f"{self.path}: the heading does not point along the way that was driven. Give it "
                 "in degrees clockwise from north, and a sensor that is turned as mount.yaw_deg."
             )
+        return poses
 
 
 class NoPosesYet(InputError):
     """A file that a logger may be about to fill."""
+
+
+def _looks_whole(row: str, row_before: str, separator: str) -> bool:
+    """A row with no line end may be cut in mid-number, by a logger at work or a power cut."""
+    cells, before = row.split(separator), row_before.split(separator)
+    return len(cells) == len(before) > 1 and len(cells[-1]) >= len(before[-1])
 
 
 def _true_north(x: Array, y: Array, crs: str) -> Array:
@@ -247,19 +257,19 @@ class PoseFeed:
     """Follows a file forwards in time, and waits for it while it is being written."""
 
     def __init__(self, file: PoseFile, patience_s: float, stop: Event) -> None:
-        self._path, self._chunks = file.path, file.chunks()
+        self._file, self._chunks = file, file.chunks()
         self._patience_s, self._stop = patience_s, stop
         self.held = next(filter(None, self._chunks))
         self._grew_at = time.monotonic() - self._age_s()
 
     def _age_s(self) -> float:
-        return max(time.time() - self._path.stat().st_mtime, 0)
+        return max(time.time() - self._file.path.stat().st_mtime, 0)
 
     def _read_on(self, keep_from_s: float) -> bool:
         if (more := next(self._chunks)) is None:
             return False
         kept = self.held.around(keep_from_s - _KEEP_S, np.inf)
-        self.held = Poses(np.vstack([kept.rows, more.rows]))
+        self.held = self._file.checked(Poses(np.vstack([kept.rows, more.rows])))
         self._grew_at = max(self._grew_at, time.monotonic() - self._age_s())
         return True
 

@@ -148,15 +148,15 @@ def test_a_replayed_scan_gives_the_crossings_of_inspect_in_time(shared_data, tmp
 
 def test_stopping_on_a_crossing_and_shunting_over_it_report_it_once(drive, streamed, tmp_path):
     scene, site_m = drive.scene, drive.scene.sites[0].s
-    way_m = [0, site_m, site_m, site_m + 25, site_m - 40, 170]
+    way_m = [0, site_m, site_m, site_m + 25, site_m - 40, 150]
     knots_s = np.cumsum([1000, *np.maximum(abs(np.diff(way_m)), 5) / 5])
     chunks = list(Survey(scene, replace(Sensor.typical("mobile", 80), reach_m=(25, 25))).chunks())
     s = np.concatenate([s for s, _ in chunks])
     x, y, z = (np.concatenate([getattr(points, axis) for _, points in chunks]) for axis in "xyz")
     time_s = np.arange(knots_s[0], knots_s[-1], 0.05)
     at_m = np.interp(time_s, knots_s, way_m)
-    seen = s < 170
-    first_passed_s = time_s[np.searchsorted(np.maximum.accumulate(at_m), s[seen].clip(0, 169))]
+    seen = s < 150
+    first_passed_s = time_s[np.searchsorted(np.maximum.accumulate(at_m), s[seen].clip(0, 149))]
     write_las(tmp_path / "run.las", x[seen], y[seen], z[seen], gps_time=first_passed_s)
     poses = dict(zip("xy", scene.line.frame.xy(at_m, 0.0), strict=True))
     pd.DataFrame({"time": time_s, **poses}).to_csv(tmp_path / "poses.csv", index=False)
@@ -166,7 +166,7 @@ def test_stopping_on_a_crossing_and_shunting_over_it_report_it_once(drive, strea
     assert line["needed_clearance_m"] == pytest.approx(
         streamed.lines[0]["needed_clearance_m"], abs=0.02
     )
-    assert results["track"].length.sum() == pytest.approx(170, abs=3)
+    assert results["track"].length.sum() == pytest.approx(150, abs=3)
 
 
 def test_wrong_input_is_refused_and_leaves_nothing(drive, tmp_path):

@@ -108,6 +108,11 @@ def test_poses_as_people_save_them(tmp_path, saving):
     assert read(tmp_path / "saved.csv") == pytest.approx(read(tmp_path / "plain.csv"))
 
 
+def test_the_last_row_needs_no_line_end(tmp_path):
+    (tmp_path / "poses.csv").write_text(eastward().to_csv(index=False).rstrip())
+    assert len(read(tmp_path / "poses.csv")) == 100
+
+
 def test_seconds_of_the_week_run_on_through_saturday_night(tmp_path):
     poses = eastward(start_s=604_795)
     poses.assign(time=poses["time"] % 604_800).to_csv(tmp_path / "poses.csv", index=False)
