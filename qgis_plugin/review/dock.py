@@ -17,7 +17,7 @@ from ..results.file import ResultsFile, Row
 from ..results.group import ResultsGroup
 from .canvas import Canvas
 from .crossings import CrossingsPage
-from .items import read_items
+from .items import items_of
 from .listings import ListingsPage
 from .page import Page, plain_label
 
@@ -37,6 +37,8 @@ class ReviewDock(QgsDockWidget):
         self.status, self._prompt = plain_label(), plain_label()
         self._prompt.setStyleSheet("font-weight: bold")
         self._stamp: object = None
+        self._rows: dict[str, list[Row]] = {}
+        self._skipped = 0
         self.crossings, self.listings = CrossingsPage(self), ListingsPage(self)
         self.tabs.addTab(self.crossings, "Crossings")
         self.tabs.addTab(self.listings, "Database")
@@ -97,22 +99,35 @@ class ReviewDock(QgsDockWidget):
     def read(self, key: str | None = None) -> None:
         """Read the file again, and move to the item with `key` on the current page."""
         stamp, meta = self.file.stamp(), self.file.meta()
-        crossings, listings = read_items(self.file)
-        self.canvas.crs, group = self.file.crs(), ResultsGroup(self.file)
+        self._rows = {name: self.file.rows(name) for name in ("crossings", "inventory", "reviews")}
+        self._stamp, self._skipped = stamp, len(meta.get("unreadable", []))
+        self.canvas.crs = self.file.crs()
         deciding = meta.get("settings", {}).get("vehicle")
         self.crossings.offer_vehicles(self.file.rows("vehicles"), deciding)
+        self._list(key)
+
+    def _read_back(self, review: Row, key: str | None) -> None:
+        """As `read`, for only the rows that a review changed: a long line has thousands."""
+        self._stamp = self.file.stamp()
+        for name, field in (("reviews", "review_id"), ("crossings", "crossing_id")):
+            changed = self.file.rows(name, **{field: review[field]}) if review[field] else []
+            by_fid = {row["fid"]: row for row in [*self._rows[name], *changed]}
+            self._rows[name] = list(by_fid.values())
+        self._list(key)
+
+    def _list(self, key: str | None) -> None:
+        crossings, listings = items_of(self._rows)
         self.tabs.setTabEnabled(1, bool(listings))
         pages = {"crossings": (self.crossings, crossings), "inventory": (self.listings, listings)}
         for layer, (page, items) in pages.items():
-            page.table.model.colours = group.colours(layer)
-            page.table.fill(items, key if page is self.page else None)
-            page.refresh()
+            page.table.model.colours = ResultsGroup(self.file).colours(layer)
+            if not page.table.fill(items, key if page is self.page else None):
+                page.refresh()
         reviewed = sum(crossing.decision is not None for crossing in crossings)
         lines = [f"{self.file.folder.name}: {reviewed} of {len(crossings)} crossings reviewed."]
-        if skipped := meta.get("unreadable"):
-            lines.append(f"{len(skipped)} of the inputs could not be read; see the report.")
+        if self._skipped:
+            lines.append(f"{self._skipped} of the inputs could not be read; see the report.")
         self.status.setText("\n".join(lines + [_TEMPORARY] * self.is_temporary))
-        self._stamp = stamp
 
     def catch_up(self) -> None:
         """If it cannot be read just now, the next look will do."""
@@ -124,9 +139,13 @@ class ReviewDock(QgsDockWidget):
     def save(self, review: Row, then_key: str | None = None) -> bool:
         """Store a review, and move on to an item. If it cannot be stored, say so and stay."""
         with self.telling():
+            up_to_date = self.file.stamp() == self._stamp
             self.file.save(review)
             ResultsGroup(self.file).reload("crossings", "reviews")
-            self.read(then_key)
+            if up_to_date:
+                self._read_back(review, then_key)
+            else:
+                self.read(then_key)
             return True
         return False
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from qgis.core import QgsApplication, QgsGeometry, QgsPointXY
 
-from ..results.file import ResultsFile, Row
+from ..results.file import Row
 
 VERDICTS = ("dangerous", "marginal", "unknown", "clear")
 STATUSES = ("ambiguous", "moved", "not_found", "confirmed", "not_surveyed", "excluded")
@@ -154,13 +154,13 @@ class Listing(Item):
         return {"crossing_id": None, **{name: self.fields[name] for name in names}}
 
 
-def read_items(file: ResultsFile) -> tuple[list[Crossing], list[Listing]]:
+def items_of(layers: dict[str, list[Row]]) -> tuple[list[Crossing], list[Listing]]:
     """The crossings in the order of the report, and the database's rows by their need of a look."""
-    reviews = _located(file.rows("reviews"))
+    reviews = _located(layers["reviews"])
     reviews.sort(key=lambda review: (bool(review["decision"]), review["reviewed_at"] or ""))
     of_crossings = [review for review in reviews if not review["inventory_id"]]
     by_id = {review["crossing_id"]: review for review in of_crossings}
-    rows = [row for row in _located(file.rows("crossings")) if row["crossing_id"]]
+    rows = [row for row in _located(layers["crossings"]) if row["crossing_id"]]
     crossings = [Crossing(row, by_id.get(row["crossing_id"], {})) for row in rows]
     known = {crossing.crossing_id for crossing in crossings}
     crossings += [
@@ -173,7 +173,7 @@ def read_items(file: ResultsFile) -> tuple[list[Crossing], list[Listing]]:
         of_rows.setdefault(review["inventory_id"], []).append(review)
     listings = [
         Listing(row, _review_of(row, of_rows.get(row["inventory_id"], [])))
-        for row in _located(file.rows("inventory"))
+        for row in _located(layers["inventory"])
     ]
     listings.sort(key=lambda row: (STATUSES.index(row.state), -(row.fields["offset_m"] or 0)))
     return sorted(crossings, key=_urgency), listings

@@ -33,9 +33,11 @@ def worst_pose(clearances: list[Row], vehicle: str) -> Row | None:
 
 def lane_of(pose: Row | None, lanes: list[Row]) -> Row | None:
     """The row of `profiles` that a pose is on, or else the worst one."""
-    if pose is None:
+    if pose is None or pose["offset_m"] is None:
         return max(lanes, key=lambda lane: bool(lane["worst"]), default=None)
-    return min(lanes, key=lambda lane: abs(lane["offset_m"] - pose["offset_m"]), default=None)
+    return min(
+        lanes, key=lambda lane: abs((lane["offset_m"] or 0) - pose["offset_m"]), default=None
+    )
 
 
 class Lane:

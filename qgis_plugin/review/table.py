@@ -128,8 +128,11 @@ class ItemTable(QWidget):
         following = self.model.items[self.view.currentIndex().row() + 1 :][:1]
         return following[0].key if following else None
 
-    def fill(self, items: Sequence[Item], key: str | None = None) -> None:
-        """Show these items, and select the one with `key`, or else the same one as before."""
+    def fill(self, items: Sequence[Item], key: str | None = None) -> bool:
+        """Show these items, and select the one with `key`, or else the same one as before.
+
+        Returns whether another item is now the current one.
+        """
         before = self.current and self.current.key
         self.items, self._filling = list(items), True
         shown = [(rank, item) for rank, item in enumerate(items, 1) if self._passes(item)]
@@ -141,8 +144,10 @@ class ItemTable(QWidget):
         if (key or before) in keys:
             self.view.setCurrentIndex(self.model.index(keys.index(key or before), 0))
         self._filling = False
-        if (self.current and self.current.key) != before:
+        moved_on = (self.current and self.current.key) != before
+        if moved_on:
             self.chosen.emit()
+        return moved_on
 
     def _filter(self) -> None:
         self.fill(self.items)

@@ -18,6 +18,7 @@ from qgis.core import (
     QgsProcessing,
     QgsProject,
     QgsRenderContext,
+    QgsSettings,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QEvent, QPoint, Qt
@@ -263,6 +264,7 @@ def test_reviews_and_own_work_survive_a_run_while_the_results_are_being_edited(d
 
     track = layer("Track")
     track.setOpacity(0.25)
+    QgsSettings().setValue("qgis/overwriteStyle", True)  # QGIS 3.22 would ask.
     with warnings.catch_warnings(action="ignore"):  # Its successor is not in QGIS 3.22.
         track.saveStyleToDatabase("track", "", True, "")
     crossings = layer("Crossings")
