@@ -13,6 +13,7 @@ from qgis import processing, utils
 from qgis.core import QgsApplication, QgsProject
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QDockWidget
 
 
 def look(folder):
@@ -26,7 +27,7 @@ def look(folder):
     crossing = dock.crossings.table.current
     seen["off_centre_m"] = utils.iface.mapCanvas().extent().center().distance(crossing.point)
     if picture := os.environ.get("SCREENSHOT"):
-        dock.crossings.arrive()
+        main.findChild(QDockWidget, "Browser").hide()
         utils.iface.messageBar().clearWidgets()
         QTest.qWait(5000)
         main.grab().save(picture)
