@@ -22,6 +22,7 @@ _OPENINGS = ((3, 1.0), (7, 2.2), (15, 5.0))
 _HEADROOM_M = 2.2
 _SHRUB_M = 4.0
 """A hedge or a bush is taken to reach the ground, even if some pulses get through it."""
+_HEDGE_M = 5.5
 _EVEN_SHARE = 0.72
 _SPARSEST_PER_M2 = 0.55
 """With fewer returns, a hedge could lie between them."""
@@ -216,6 +217,12 @@ class _Tops:
             low = _grid(cell[raised & (self.underside_m < _HEADROOM_M)]) & shut
             shrub |= (_spread(low, 2 * small + 1) & shut).ravel()[cell]
         covered = _closed(_grid(cell), small + 1)
+        # Too high for a shrub and too narrow for a roof: a tall hedge, unless it is a mere wire.
+        crown = (self.top_m > _HEDGE_M) | (np.abs(self.underside_m - _HEADROOM_M - 0.5) < 0.5)
+        hedge = _spread(~_closed(~covered, 2), 2 * small + 1) & ~_spread(
+            _grid(cell[crown]), large | 1
+        )
+        shrub |= hedge.ravel()[cell] & ~(on_ground.ravel()[cell] & from_side)
         wide = _spread(~_closed(~covered, 3), 3)
         roof = (wide & shut).ravel()[cell] & self._is_even()
         thicket = ~_closed(on_ground | ~covered, large)

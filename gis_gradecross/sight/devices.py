@@ -49,7 +49,7 @@ def name_mast(
     """
     radius_m, height_m = np.abs(cloud.place), cloud.height_m
     stem = (height_m < 1.8) & (radius_m < 1.0)
-    post_m = _unbroken_to(height_m[radius_m < _POST_RADIUS_M + 0.05], 0.6)
+    post_m = _unbroken_to(height_m[radius_m < _POST_RADIUS_M + 0.05], 0.9, 0.8)
     lowered = guards_road and any(_reaches_out(cloud, way, (0.7, 1.5), 0.35) for way in over_road)
     if (
         np.mean(radius_m[stem] < 0.45) < 0.5
@@ -84,6 +84,8 @@ def name_mast(
             is_gate = not arm.is_the_post or bool(pedestal and np.mean(radius_m[stem] < 0.45) > 0.8)
         if is_gate:
             return "gate", max(arm.top_m, top_m)
+    if guards_road and carried in ("crossbuck", "signal") and (tip_m := _faint_arm(cloud, top_m)):
+        return "gate", tip_m
     if lowered:
         return "gate", top_m
     if guards_road and carried in ("crossbuck", "signal"):
@@ -146,13 +148,25 @@ def _upright_line(cloud: Cloud) -> _Line | None:
     slope, start = np.polyfit(height_m[high[best]] - 1, place[high[best]], 1)
     off_m = np.abs(place - start - slope * (height_m - 1))
     holds = off_m < _ARM_RADIUS_M + 0.03
-    top_m = _unbroken_to(height_m[holds], _ARM_FROM_M - 0.8, 1.0)
+    top_m = _unbroken_to(height_m[holds], _ARM_FROM_M - 0.8, 1.4)
     span = (height_m > max(_ARM_FROM_M, min(top_m - 2, _HEAD_M[1]))) & (height_m <= top_m)
     # The ring around the line has eight times its area.
     if top_m < _ARM_FROM_M + 0.3 or np.sum(span & (off_m < 0.5)) > 3.5 * np.sum(span & holds):
         return None
     is_the_post = abs(start + slope * (top_m - 1)) < 0.17 + 0.012 * top_m
     return _Line(holds, top_m, bool(is_the_post and abs(start + slope * 2.5) < 0.17))
+
+
+def _faint_arm(cloud: Cloud, mast_m: float) -> float | None:
+    """The tip of an arm that left a few returns in a line, with nothing else above the mast."""
+    above = cloud.take((cloud.height_m > mast_m + 0.2) & (np.abs(cloud.place) < 2))
+    height_m = above.height_m
+    if len(height_m) < 3 or np.ptp(height_m) < 0.5 or height_m.min() > mast_m + 2:
+        return None
+    lean, start = np.polyfit(height_m - mast_m, above.place, 1)
+    off_m = np.abs(above.place - start - lean * (height_m - mast_m))
+    in_line = abs(lean) < 0.25 and abs(start) < 1.2 and off_m.max() < _ARM_RADIUS_M
+    return float(height_m.max()) if in_line else None
 
 
 def _reaches_out(

@@ -133,7 +133,7 @@ def _carried_on(road: Frame, place: complex, mapped: Sequence[shapely.LineString
         half = x + 1j * y
         ends = shapely.points(x[[0, -1]], y[[0, -1]])
         lines = [r for r in mapped if shapely.distance(r, ends).max() < _ON_MAPPED_ROAD_M]
-        last = half[-1] - half[max(len(half) - 12, 0)]
+        last = half[-1] - half[max(len(half) - 20, 0)]
         onward = half[-1] + last / abs(last) * np.array([5.0, 10.0])
         if lines:
             line = min(lines, key=lambda line: shapely.distance(line, ends).sum())

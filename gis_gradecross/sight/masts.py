@@ -112,7 +112,7 @@ def _standing(blocks: list[Block], area: shapely.Polygon) -> Cloud:
 
 def _masts(layout: Layout, cloud: Cloud) -> Iterator[Row]:
     feet: list[complex] = []
-    for foot, ground_z in _stems(cloud):
+    for foot, ground_z in dict.fromkeys(_stems(cloud)):
         (station_m,), (aside_m,) = layout.road.locate(foot.real, foot.imag)
         from_road_m = abs(aside_m) - layout.road_width_m / 2
         from_rail_m = abs(layout.track.locate(foot.real, foot.imag)[1][0]) - layout.rails_m / 2
@@ -163,7 +163,7 @@ def _stems(cloud: Cloud) -> list[tuple[complex, float]]:
     count = binned(row, column, layers.shape)
     dense = (count >= _DENSE_RETURNS) & (count >= _DENSE_TIMES * ndimage.uniform_filter(count, 9))
     stems = []
-    for mask in upright, upright & dense:
+    for mask in upright, upright & dense, (layers > 0) & (np.bitwise_count(around) >= 2):
         labels = ndimage.label(mask, np.ones((3, 3)))[0]
         label = labels[row, column]
         for number, box in enumerate(ndimage.find_objects(labels), 1):
@@ -172,6 +172,6 @@ def _stems(cloud: Cloud) -> list[tuple[complex, float]]:
             own = band.take(label == number)
             low = own.take(own.z <= np.percentile(own.z, 40))
             foot = complex(np.median(low.place.real), np.median(low.place.imag))
-            if len(own.z) >= 4 and np.ptp(own.z) > 0.6:
+            if len(own.z) >= 3 and np.ptp(own.z) > 0.5:
                 stems.append((len(own.z), foot, float(np.median(low.ground_z))))
     return [stem[1:] for stem in sorted(stems, key=lambda stem: -stem[0])]

@@ -19,7 +19,7 @@ _RAIL_M = 0.15
 """Of the rail tops above the lowest returns around them."""
 _LEVELLED_M = 61
 """Bridges shorter than half of this do not lift or sink the track's level."""
-_EDGE_SPACINGS = 0.3
+_EDGE_SPACINGS = 0.5
 _UNSEEN_M = 2.0
 _FIRST_REACH_M = 120.0
 _WHOLE_OBSTACLE_M = 25.0

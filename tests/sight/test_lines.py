@@ -38,12 +38,13 @@ def test_a_roof_is_solid_however_the_map_is_turned(flat, heading, density, west)
     [
         lambda land: land.top((20, 10, 50, 11.2), 2.2),
         lambda land: land.top((20, 10, 50, 12), 6),
+        lambda land: land.top((20, 10, 50, 11), 4.5),
         lambda land: land.foliage((20, 10, 50, 12), 2.4, 3, 0.7),
         lambda land: land.foliage((20, 10, 50, 12), 0.2, 2.5, 0.7),
         lambda land: land.foliage((20, 10, 50, 20), 5, 12, 1.0),
         lambda land: land.top((20, 10, 80, 45), 7),
     ],
-    ids=["hedge", "tall hedge", "porous top", "scrub", "evergreens", "warehouse"],
+    ids=["hedge", "tall hedge", "thin hedge", "porous top", "scrub", "evergreens", "warehouse"],
 )
 def test_what_a_driver_cannot_see_through(flat, build):
     line = build(flat()).look().lines[NORTH_EAST]
