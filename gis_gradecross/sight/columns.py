@@ -224,20 +224,21 @@ class _Tops:
         )
         shrub |= hedge.ravel()[cell] & ~(on_ground.ravel()[cell] & from_side)
         wide = _spread(~_closed(~covered, 3), 3)
-        roof = (wide & shut).ravel()[cell] & self._is_even()
+        roof = self._even_ones((wide & shut).ravel()[cell])
         thicket = ~_closed(on_ground | ~covered, large)
         thicket = _spread(thicket, 2 * small + 1) & ~_closed(on_ground, 2) & (not from_side)
         return raised & (shrub | roof | thicket.ravel()[cell])
 
-    def _is_even(self) -> Array:
+    def _even_ones(self, among: Array) -> Array:
         """Neighbouring returns from a roof or a clipped hedge agree; those from a crown do not."""
         steps = np.diff(self.cell, prepend=-9)
         beside = (steps <= 2 * self.spacing_m / CELL_M) & (self.top_m > _HEADROOM_M)
         jump_m = np.abs(np.diff(self.underside_m, prepend=0))
         even = beside & (jump_m < 0.25 + 0.5 * CELL_M * steps) & (self.top_m < self.underside_m + 1)
-        votes = (_per_square(self.cell[chosen]).astype(np.float32) for chosen in (even, beside))
+        voters = even & among, beside & (among | ~even)
+        votes = (_per_square(self.cell[chosen]).astype(np.float32) for chosen in voters)
         agreeing, asked = (9 * ndimage.uniform_filter(count, 3).ravel() for count in votes)
-        return ((agreeing >= _EVEN_SHARE * asked) & (asked > 3.5))[_square_of(self.cell)]
+        return among & ((agreeing >= _EVEN_SHARE * asked) & (asked > 3.5))[_square_of(self.cell)]
 
 
 def _per_square(cell: Array) -> Array:

@@ -172,6 +172,6 @@ def _stems(cloud: Cloud) -> list[tuple[complex, float]]:
             own = band.take(label == number)
             low = own.take(own.z <= np.percentile(own.z, 40))
             foot = complex(np.median(low.place.real), np.median(low.place.imag))
-            if len(own.z) >= 3 and np.ptp(own.z) > 0.5:
+            if len(own.z) >= 3 and np.ptp(own.z) > 0.35:
                 stems.append((len(own.z), foot, float(np.median(low.ground_z))))
     return [stem[1:] for stem in sorted(stems, key=lambda stem: -stem[0])]

@@ -21,6 +21,9 @@ _POST_M = 1.9
 _LEAST_CELLS = 4
 _VEHICLE_HEIGHT_M = 4.6
 _VEHICLE_LENGTH_M = 25.0
+_CAR_M = (3.5, 1.3, 1.1), (5.5, 2.3, 2.0)
+"""The least and greatest length, width and height."""
+_CAR_ROUGHNESS_M = 0.25
 _SURE_CUT_M = 0.4
 _SURE_LENGTH_M = 4.5
 _SURE_AREA_M2 = 4.0
@@ -48,6 +51,11 @@ def hiding(hits: Hits, layout: Layout) -> Hits:
 
     low = share(hits.height_m < _VEHICLE_HEIGHT_M) > 0.9
     vehicle = (share(on_road) > 0.35) & low & (length_m < _VEHICLE_LENGTH_M) & (width_m < 6)
+    # On any other road a car is known by its shape: a smooth box of just that size.
+    height_m = share(hits.height_m)
+    sizes = np.array([length_m, width_m, height_m]).T
+    smooth = share((hits.height_m - height_m[group]) ** 2) < _CAR_ROUGHNESS_M**2
+    vehicle |= smooth & ((sizes > _CAR_M[0]) & (sizes < _CAR_M[1])).all(axis=1)
     wire = (share(hits.is_thin) > 0.6) & (width_m < 0.3)
     large = (count >= _LEAST_CELLS) & (length_m > _POST_M + np.median(hits.spacing_m) - 0.5)
     # A road does not run through what is taller than its traffic: that is a crown over it.

@@ -66,6 +66,8 @@ def test_a_driver_sees_under_canopies_and_past_poles_wires_and_cars(flat, densit
     land = flat(density, half=(220, 45))
     land.foliage((10, 6, 40, 30), 3.5, 12, 0.75).foliage((-40, -20, -12, -4), 4, 9, 0.5)
     land.top((0.5, 14, 2.4, 18.5), 1.6).top((-3.4, -24, -1, -12), 3.5)
+    if density > 2:  # In a sparser scan, a car off the road has no shape.
+        land.top((-50, 9, -45.5, 10.8), 1.5)
     for x in range(-190, 200, 25):
         land.add(x + land.rng.normal(0, 0.07, 60), 3.2, np.linspace(0, 8, 60))
     along = np.arange(-200, 200, 0.2)
