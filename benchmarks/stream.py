@@ -104,8 +104,8 @@ if __name__ == "__main__":
     parser.add_argument(
         "--folder", type=Path, default=Path(tempfile.gettempdir(), "gradecross-runs")
     )
-    parser.add_argument("--length", type=float, default=1200, help="of the capture; 0 for none")
-    parser.add_argument("--scans", type=int, default=8)
+    parser.add_argument("--length", type=float, default=1500, help="of the capture; 0 for none")
+    parser.add_argument("--scans", type=int, default=10)
     options = parser.parse_args()
     if options.length:
         capture(options.folder, options.length)
