@@ -32,8 +32,9 @@ class Inspect(Command):
             "LAS, LAZ or COPC point clouds, or elevation rasters: layers, files or folders.",
         )
         self.add(
-            VectorParameter("TRACK", "Track"),
-            "Rail centrelines, or the vehicle's trajectory: SBET, or CSV with time, x, y and z.",
+            VectorParameter("TRACK", "Track", optional=True),
+            "Rail centrelines, or the vehicle's trajectory: SBET, or CSV with time, x, y and z. "
+            "A scan that is dense enough to show the rails needs neither.",
         )
         self.add(
             VectorParameter("ROADS", "Roads", optional=True), "Road centrelines, if you have them."

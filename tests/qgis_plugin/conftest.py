@@ -1,6 +1,7 @@
 """These tests run in QGIS's own Python, on the plugin as its zip installs it: see `.ci/qgis`."""
 
 import csv
+import gc
 import os
 import shutil
 import subprocess
@@ -69,6 +70,7 @@ def plugin(qgis_iface, qgis_processing, bar):
     loaded.unload()
     QgsProject.instance().clear()
     QgsSettings().remove("gradecross/executable")
+    gc.collect()  # A layer that outlives QGIS crashes Python as it exits.
 
 
 @pytest.fixture

@@ -104,8 +104,7 @@ def test_layers_are_given_as_their_files_or_as_the_project_shows_them(arguments_
     _, scan, *options = arguments_for(SCANS=[raster.id()], TRACK=track, INVENTORY="db")
     options = dict(option[2:].split("=", 1) for option in options)
     assert scan == raster.source()
-    exported = QgsVectorLayer(options["track"], "", "ogr")
-    assert 0 < exported.featureCount() == track.featureCount()
+    assert 0 < QgsVectorLayer(options["track"], "", "ogr").featureCount() == track.featureCount()
     assert options["inventory"] == str(line / "db.csv")
     assert (options["x-column"], options["inventory-crs"]) == ("Longitude", "EPSG:4269")
 
