@@ -14,7 +14,6 @@ from scipy import ndimage, special
 from gis_gradecross.arrays import Array
 from gis_gradecross.detect.steps import Run
 from gis_gradecross.detect.tracks import BIN_M, SECTION_STEP_M, section_features
-from gis_gradecross.learners import Network
 from gis_gradecross.terrain.corridor import Corridor, squashed, taps
 from gis_gradecross.terrain.frame import Frame
 from gis_gradecross.terrain.raster import peaks
@@ -23,6 +22,7 @@ from gis_gradecross.terrain.strip import Strip
 CENTRE_M = 0.375
 """The classifier is asked whether a place is this near to the centre of a track."""
 _REACH_M = 20.0
+_PLAIN_RAILS_ODDS = 3.0
 _CLOSEST_TRACKS_M = 3.2
 _WIDEST_GAP_M = 10.0
 """Tracks farther apart than this leave room to wait between them, and are two crossings."""
@@ -70,9 +70,12 @@ def crossed_features(ground: Corridor, strip: Strip, run: Run) -> tuple[Array, A
     return t, sections, np.hstack(features, dtype=np.float32)
 
 
-def crossed_tracks(t: Array, features: Array, network: Network, mapped_t: Array) -> Array:
-    """The offset of each track. The followed one always counts, and mapped ones add weight."""
-    odds = network(features)
+def crossed_tracks(t: Array, on_road: Array, beside_road: Array, mapped_t: Array) -> Array:
+    """The offset of each track, from the log-odds of a centre at each `t`.
+
+    The followed track always counts, as do rails that show plainly beside the road.
+    """
+    odds = np.maximum(on_road, ndimage.maximum_filter1d(beside_road, 3) - _PLAIN_RAILS_ODDS)
     for offset_m in mapped_t:
         odds += 5 * np.exp(-0.5 * ((t - offset_m) / 0.6) ** 2)
     chance = special.expit(odds) + (np.abs(t) < 0.2) * 0.05

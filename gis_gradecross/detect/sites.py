@@ -143,10 +143,9 @@ def examine(
     ground = ground_around(corridor, run.middle_m)
     offsets_m, sections, features = crossed_features(ground, strip, run)
     mapped_t = mapped_offsets(corridor.frame, run.middle_m, mapped_tracks)
-    tracks_t = crossed_tracks(offsets_m, features, detector.crossed, mapped_t)
-    track_odds = (
-        np.clip(detector.tracks(sections[:, np.abs(offsets_m) <= 1]), -6, 6).max(axis=1).mean()
-    )
+    beside = np.clip(detector.tracks(sections), -6, 6)
+    tracks_t = crossed_tracks(offsets_m, detector.crossed(features), beside.mean(axis=0), mapped_t)
+    track_odds = beside[:, np.abs(offsets_m) <= 1].max(axis=1).mean()
     course = lead.mapped_road or straight_course(corridor.frame, run.middle_m, run.angle, tracks_t)
     road, patch, odds = trace_road(ground, strip, course, tracks_t, detector.road, approach_m)
     band = band_of(road, patch, odds)
