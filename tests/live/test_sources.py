@@ -11,6 +11,7 @@ from gis_gradecross.read.packets import captured
 from gis_gradecross.read.recordings import Drive
 from gis_gradecross.read.velodyne import Capture
 from gis_gradecross.simulate.capture import MOUNT, START
+from gis_gradecross.streaming import stream
 
 decoder = pytest.importorskip("velodyne_decoder")
 dpkt = pytest.importorskip("dpkt")
@@ -116,6 +117,8 @@ def test_kitti_frames_are_untwisted_by_their_azimuth(drive, tmp_path):
         times = pd.Timestamp(START).tz_localize(None) + pd.to_timedelta(starts_s + later_s, "s")
         (home / f"{name}.txt").write_text("\n".join(times.strftime("%Y-%m-%d %H:%M:%S.%f000")))
     untwisted = np.percentile(height_errors_m(drive, tmp_path), 75)
+    track = stream(home, out=tmp_path / "out", **drive.options)["track"]
+    assert track.length[track["surveyed"].astype(bool)].sum() == pytest.approx(drive.speed, abs=8)
     (home / "timestamps_end.txt").unlink()
     assert untwisted < 0.02 < np.percentile(height_errors_m(drive, tmp_path), 75)
     (home / "timestamps.txt").unlink()
