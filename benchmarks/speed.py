@@ -25,7 +25,7 @@ import psutil
 import rasterio
 from rasterio.windows import Window
 
-from gis_gradecross.simulation import simulate
+from gis_gradecross.simulation import simulate_survey
 
 GRADECROSS = [sys.executable, "-m", "gis_gradecross"]
 COPIES = 10
@@ -100,7 +100,7 @@ def dense_line(work: Path) -> tuple[Path, Path]:
     """6 km from a rail vehicle, with ten crossings and about 70 million points."""
     folder = work / "dense"
     if not (folder / "truth.json").exists():
-        simulate(
+        simulate_survey(
             folder, seed=1, length_m=6000, spacing_m=580, kinds=["crossing"], density_per_m2=525
         )
     return folder / "scan.laz", folder / "track.csv"
@@ -134,7 +134,9 @@ def terrain_tiles(work: Path) -> tuple[Path, Path]:
     """Ten copies of 10 km of line, with a site every 500 m, as 1 m tiles of 1 km²."""
     folder = work / "terrain"
     if not (folder / "track.gpkg").exists():
-        files = simulate(work / "terrain-line", view="terrain", length_m=10_000, spacing_m=500)
+        files = simulate_survey(
+            work / "terrain-line", view="terrain", length_m=10_000, spacing_m=500
+        )
         folder.mkdir(exist_ok=True)
         with rasterio.open(files.scan) as whole:
             line = gpd.read_file(files.track).to_crs(whole.crs).geometry
@@ -199,7 +201,7 @@ def terrain(work: Path, _: str | None) -> Iterator[tuple[str, Cost, str]]:
 def small(work: Path, _: str | None) -> Iterator[tuple[str, Cost, str]]:
     yield "`--help`", measure([*GRADECROSS, "--help"]), ""
     yield "`demo`", measure([*GRADECROSS, "demo", "--out", work / "demo"]), ""
-    files = simulate(work / "airborne", view="airborne", length_m=10_000, spacing_m=500)
+    files = simulate_survey(work / "airborne", view="airborne", length_m=10_000, spacing_m=500)
     cost = inspect(work, files.scan, files.track)
     yield "`inspect`, 10 km at 8 points/m²", cost, _per_network(cost, 10)
     shutil.rmtree(work / "out")

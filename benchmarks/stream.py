@@ -15,14 +15,12 @@ import pandas as pd
 import psutil
 import shapely
 
-from gis_gradecross import load_settings, simulation
+from gis_gradecross import load_settings, simulate_survey
 from gis_gradecross.pipeline import inspect
 from gis_gradecross.read.crs import Overrides
 from gis_gradecross.read.poses import PoseFile
 from gis_gradecross.simulate.capture import SPEED_M_PER_S
 from gis_gradecross.streaming import stream
-
-simulate = getattr(simulation, "simulate_survey", None) or simulation.simulate
 
 
 def paired(found: pd.DataFrame, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -42,7 +40,7 @@ def capture(folder: Path, length_m: float) -> None:
     """The published set-up, from packets to verdicts."""
     home = folder / f"capture-{length_m:g}"
     if not (home / "truth.json").exists():
-        simulate(
+        simulate_survey(
             home, view="capture", seed=101, length_m=length_m, spacing_m=150, kinds=["crossing"]
         )
     given = {"track": home / "track.csv", "settings": load_settings(home / "config.toml")}
@@ -86,7 +84,7 @@ def agreement(folder: Path, scans: int) -> None:
     for seed in range(200, 200 + scans):
         home = folder / f"scan-{seed}"
         if not (home / "truth.json").exists():
-            simulate(home, seed=seed, length_m=500, density_per_m2=120)
+            simulate_survey(home, seed=seed, length_m=500, density_per_m2=120)
         with tempfile.TemporaryDirectory() as out:
             given = {"track": home / "track.csv"}
             ours = stream(home / "scan.laz", out=Path(out, "a"), **given).crossings

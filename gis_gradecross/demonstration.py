@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gis_gradecross.pipeline import inspect
-from gis_gradecross.simulation import simulate
+from gis_gradecross.simulation import simulate_survey
 from gis_gradecross.store.results import Results
 
 _SEED = 7
@@ -17,5 +17,5 @@ def demo(
     """Simulate a rail vehicle's scan in `out/input`, and write its inspection to `out`."""
     if progress:
         progress("simulating a line", 0.0)
-    files = simulate(Path(out, "input"), seed=_SEED, density_per_m2=100, kinds=_SITES)
+    files = simulate_survey(Path(out, "input"), seed=_SEED, density_per_m2=100, kinds=_SITES)
     return inspect(files.scan, out=out, track=files.track, keep_cache=False, progress=progress)

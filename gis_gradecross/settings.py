@@ -56,7 +56,7 @@ class Settings:
                 value = getattr(self, setting.name)
                 if not isinstance(value, int | float) or not limits[0] <= value <= limits[1]:
                     raise InputError(
-                        f"{setting.name} is {value!r}; give a number from {limits[0]} to {limits[1]}."
+                        f"{setting.name} is {value!r}; give {limits[0]} to {limits[1]}."
                     )
 
     @property

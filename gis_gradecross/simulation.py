@@ -41,7 +41,7 @@ class Simulated:
     """Holds the mount, for a capture."""
 
 
-def simulate(
+def simulate_survey(
     out: str | Path,
     *,
     view: View | Literal["capture"] = "mobile",

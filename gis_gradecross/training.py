@@ -20,6 +20,7 @@ from gis_gradecross.detect.model import Detector, load_detector
 from gis_gradecross.errors import InputError
 from gis_gradecross.learn.course import SCENES, adapt, from_simulation
 from gis_gradecross.learn.lines import Labels, TrainingLine
+from gis_gradecross.mount import Mount
 from gis_gradecross.read.crs import Overrides
 from gis_gradecross.settings import Settings
 from gis_gradecross.store.atomic import replacing
@@ -80,7 +81,7 @@ def train(
         advance("reading real lines", 0.0)
         overrides = Overrides.parse(crs, z_unit)
         lines = [line for folder in labelled for line in _labelled_lines(folder, overrides)]
-        lines += [line for folder in reviews for line in _reviewed_lines(folder, overrides)]
+        lines += [line for folder in reviews for line in _reviewed_lines(folder)]
         if scenes or not (labelled or reviews):
             detector, summary, errors = from_simulation(
                 seed, scenes or SCENES, search_window, jobs, advance
@@ -122,15 +123,19 @@ def _only(folder: Path, name: str) -> Path:
     return found[0]
 
 
-def _reviewed_lines(folder: str | Path, overrides: Overrides) -> list[TrainingLine]:
+def _reviewed_lines(folder: str | Path) -> list[TrainingLine]:
     results = read_results(folder)
     crossings, others = reviewed_places(results)
     if not len(crossings) + len(others):
         raise InputError(
             f"{folder}: holds no reviews. Accept, reject or add crossings in QGIS first."
         )
-    inputs = results.meta["inputs"]
-    plan = make_plan(inputs["scans"], inputs["track"], None, overrides)
+    inputs, stated = results.meta["inputs"], results.meta["stated"]
+    overrides = Overrides.parse(stated["crs"], stated["z_unit"])
+    mount = results.meta["settings"]["mount"]
+    plan = make_plan(
+        inputs["scans"], inputs.get("track"), None, overrides, mount and Mount(**mount)
+    )
     return list(_lines(plan, Labels(crossings, others, crossings[:0], complete=False)))
 
 
@@ -139,9 +144,11 @@ def _lines(plan: Plan, labels: Labels) -> Iterator[TrainingLine]:
     with TemporaryDirectory() as cache, Workers(jobs=1) as workers:
         job = Job(plan, settings, Path(cache), workers)
         job.decode(lambda done: None)
+        if not plan.stretches:
+            job.find_track(lambda done: None)
         if job.problems:
             raise InputError(next(iter(job.problems.values())))
-        for stretch in plan.stretches:
+        for stretch in job.plan.stretches:
             ids = [name for name in blocks_under(stretch.corridor) if name in job.blocks]
             if ids and (
                 labels.complete or _any_within(stretch.corridor, labels.crossings, labels.others)

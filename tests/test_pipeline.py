@@ -22,7 +22,7 @@ from gis_gradecross.cli.summary import print_summary
 from gis_gradecross.errors import OutputError
 from gis_gradecross.pipeline import inspect
 from gis_gradecross.settings import load_settings
-from gis_gradecross.simulation import simulate
+from gis_gradecross.simulation import simulate_survey
 from gis_gradecross.store.rasters import Tile, add_corridor
 from gis_gradecross.units import US_FOOT_M
 from tests.read.files import SOUTH, WEST, plain, write_las, write_tif, write_track
@@ -34,7 +34,7 @@ YEAR_S = 365 * 86400
 @pytest.fixture(scope="module")
 def line(tmp_path_factory):
     folder = tmp_path_factory.mktemp("line")
-    return simulate(
+    return simulate_survey(
         folder, view="airborne", seed=3, length_m=320, spacing_m=140, kinds=["crossing"]
     )
 

@@ -15,7 +15,7 @@ from gis_gradecross.batch.cache import Task
 from gis_gradecross.pipeline import inspect
 from gis_gradecross.reporting import report
 from gis_gradecross.settings import Settings
-from gis_gradecross.simulation import simulate
+from gis_gradecross.simulation import simulate_survey
 from gis_gradecross.store.geopackage import GEOPACKAGE, read_results
 from tests.store.reviewing import insert, opened, review
 
@@ -23,7 +23,7 @@ from tests.store.reviewing import insert, opened, review
 @pytest.fixture(scope="module")
 def line(tmp_path_factory):
     folder = tmp_path_factory.mktemp("line")
-    files = simulate(
+    files = simulate_survey(
         folder, view="airborne", seed=3, length_m=460, spacing_m=140, kinds=["crossing"]
     )
     first = inspect(files.scan, track=files.track, out=folder / "out", jobs=1)

@@ -35,7 +35,7 @@ def simulate(
     """Write a simulated scan, its track file and its ground truth."""
     from gis_gradecross import simulation
 
-    files = simulation.simulate(
+    files = simulation.simulate_survey(
         out,
         view=view,
         seed=seed,

@@ -13,7 +13,7 @@ from gis_gradecross.arrays import Array
 from gis_gradecross.mount import Mount
 from gis_gradecross.simulate.beams import Relief
 from gis_gradecross.simulate.scene import EPSG, Scene
-from gis_gradecross.simulate.sensors import _LOOKS
+from gis_gradecross.simulate.sensors import LOOKS
 from gis_gradecross.simulate.surface import Material
 
 MOUNT = Mount(forward_m=2.0, right_m=0.1, up_m=1.5, pitch_deg=-45.0)
@@ -40,7 +40,7 @@ _ELEVATION_DEG = np.r_[np.linspace(2, -8.33, 32), np.linspace(-8.83, -24.8, 32)]
 _LEAD_DEG = (_LASER % 6 - 2.5) * np.where(_LASER < 32, 2.0, 3.0)
 _SHORTFALL_MM = 700 + 5 * _LASER
 """Each laser's range lacks this much, until the calibration is applied."""
-_BRIGHTNESS = np.array([np.sqrt(np.prod(_LOOKS[material][1])) for material in Material])
+_BRIGHTNESS = np.array([np.sqrt(np.prod(LOOKS[material][1])) for material in Material])
 
 _RETURN = np.dtype([("range", "<u2"), ("intensity", "u1")])
 _BLOCK = np.dtype([("flag", "<u2"), ("azimuth", "<u2"), ("returns", _RETURN, 32)])

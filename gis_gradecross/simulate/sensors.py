@@ -22,7 +22,7 @@ _FALL_OFF_M = 8.0
 """A rail vehicle's density halves at this distance from the track."""
 
 # Least and greatest texture in metres, then intensity, of each material.
-_LOOKS = {
+LOOKS = {
     Material.GRASS: ((0.008, 0.05), (70, 220)),
     Material.BALLAST: ((0.01, 0.035), (60, 170)),
     Material.RAIL: ((0.001, 0.003), (15, 90)),
@@ -95,7 +95,7 @@ class Survey:
         self.scene, self.sensor = scene, sensor
         rng = self._rng(0)
         self._texture_m, self._reflectance = np.array(
-            [[log_uniform(rng, *span) for span in _LOOKS[material]] for material in Material]
+            [[log_uniform(rng, *span) for span in LOOKS[material]] for material in Material]
         ).T
         self._speckle = rng.uniform(0.08, 0.3)
         self._mottling = sometimes(rng, 0.7, 0, 0.3)
