@@ -19,6 +19,8 @@ STANDING_M = 0.6
 _SQUARES = BLOCK_CELLS // SQUARE_CELLS
 _OPENINGS = ((3, 1.0), (7, 2.2), (15, 5.0))
 """Window in squares, and the height above which a thing narrower than that is not ground."""
+_UNEVEN_M = 1.5
+"""Beside a ditch or a bank, the real ground can lie this far above that of the squares."""
 _HEADROOM_M = 2.2
 _SHRUB_M = 4.0
 """A hedge or a bush is taken to reach the ground, even if some pulses get through it."""
@@ -84,7 +86,8 @@ def columns_of(
         solid_to[raised] = ground[raised]
         most = block.take(first[tall] + count[tall] // 4).z
         tops = _Tops(cell[tall], most - ground[tall], top[tall] - ground[tall], spacing_m)
-        solid = tops.reach_ground(_grid(cell[~raised]), from_side=from_side)
+        on_ground = _grid(cell[lowest < ground + _UNEVEN_M])
+        solid = tops.reach_ground(on_ground, from_side=from_side)
         shrub_top = np.minimum(ground[tall] + _shrub_top_m(layers[tall]), top[tall])
         solid_to[tall[solid]] = np.maximum(shrub_top, most)[solid]
         # A crown over ground that was not seen says nothing of what stands beneath it.
@@ -214,7 +217,7 @@ class _Tops:
         shrub = (self.underside_m < _HEADROOM_M) | ~below_trees
         shut = ~_closed(on_ground, small)
         if from_side:  # High returns beside low ones, with no ground among them, are a wall.
-            low = _grid(cell[raised & (self.underside_m < _HEADROOM_M)]) & shut
+            low = _grid(cell[raised & (self.underside_m < _HEADROOM_M)])
             shrub |= (_spread(low, 2 * small + 1) & shut).ravel()[cell]
         covered = _closed(_grid(cell), small + 1)
         # Too high for a shrub and too narrow for a roof: a tall hedge, unless it is a mere wire.
