@@ -133,9 +133,7 @@ def _reviewed_lines(folder: str | Path) -> list[TrainingLine]:
     inputs, stated = results.meta["inputs"], results.meta["stated"]
     overrides = Overrides.parse(stated["crs"], stated["z_unit"])
     mount = results.meta["settings"]["mount"]
-    plan = make_plan(
-        inputs["scans"], inputs.get("track"), None, overrides, mount and Mount(**mount)
-    )
+    plan = make_plan(inputs["scans"], inputs.get("track"), None, overrides, Mount(**mount))
     return list(_lines(plan, Labels(crossings, others, crossings[:0], complete=False)))
 
 

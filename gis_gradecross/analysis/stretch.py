@@ -56,7 +56,7 @@ def inspect_stretch(
     findings = Findings(list(_track_rows(corridor, score, start_m, end_m)))
     for site in sites:
         confidence = _confidence(site, detector)
-        if confidence >= settings.min_confidence or site.lead.marked:
+        if confidence >= settings.min_confidence or site.lead.mark:
             findings.crossings.append(measure(site, confidence, block_at, settings))
         elif confidence >= LEAST_CANDIDATE:
             findings.candidates.append(

@@ -27,7 +27,7 @@ RUN_THRESHOLD = -0.5
 """Steps that score above this are looked into: missing a crossing costs more than a look."""
 _SITE_M = 65.0
 _MAP_ERROR_M = 5.0
-_MARK_ERROR_M = 2.0
+_MARK_ERROR_M = 3.0
 _MARK_REACH_M = 15.0
 _UNSEEN_SCORE = -3.0
 _NARROWEST_M = 2.0
@@ -42,8 +42,8 @@ class Lead:
     run: Run
     mapped_road: Frame | None = None
     """The course of a road in the user's road layer."""
-    marked: bool = False
-    """A person says that it is a crossing."""
+    mark: tuple[float, float] | None = None
+    """The `s` and `t` of a place that a person says is a crossing."""
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,12 @@ def find_sites(
         leads.append(replace(lead_at(s, _MAP_ERROR_M), mapped_road=course))
     for s, t in np.transpose(corridor.frame.locate(*shapely.get_coordinates(stretch.marked).T)):
         if abs(t) < _MARK_REACH_M:
-            leads.append(replace(lead_at(s, _MARK_ERROR_M), marked=True))
+            leads.append(replace(lead_at(s, _MARK_ERROR_M), mark=(s, t)))
     sites = [
         examine(corridor, strip, lead, detector, stretch.other_tracks, approach_m)
         for lead in leads
         if span_m[0] < lead.run.middle_m < span_m[1]
-        and (lead.marked or lead.run.score.max() > _UNSEEN_SCORE)
+        and (lead.mark or lead.run.score.max() > _UNSEEN_SCORE)
     ]
     return sites, score
 
@@ -151,8 +151,11 @@ def examine(
     band = band_of(road, patch, odds)
     evidence = gather_evidence(run, road, ground, strip, patch, band, track_odds)
     followed_m = band.followed_m if road.width_m >= _NARROWEST_M else 0
-    if lead.marked and followed_m < LEAST_FOLLOWED_M:
-        # A trace that found no road has no business moving a person's mark.
-        square = straight_course(corridor.frame, run.middle_m, np.pi / 2, tracks_t)
-        road = replace(road, frame=square, angle=np.pi / 2)
+    if lead.mark:
+        u, v = np.abs(road.frame.locate(*corridor.frame.xy(*lead.mark)))[:, 0]
+        on_road = v < road.width_m / 2 + _MARK_ERROR_M and u < np.ptp(tracks_t) + _MAP_ERROR_M * 2
+        if followed_m < LEAST_FOLLOWED_M or not on_road:
+            # A trace that found no road at a person's mark has no business moving it.
+            square = straight_course(corridor.frame, lead.mark[0], np.pi / 2, tracks_t)
+            road, followed_m = replace(road, frame=square, angle=np.pi / 2), 0
     return Site(lead, road, ground, evidence, followed_m)
