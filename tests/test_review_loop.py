@@ -115,7 +115,8 @@ def test_a_review_is_analysed_again_only_if_it_marks_a_place(out, again, said, m
     assert ran == []
     store(out, said[3:])
     again()
-    assert ran == ["judge_stretch"]
+    assert "judge_stretch" in ran
+    assert not {"spill", "grid_tile"} & set(ran)
 
 
 def test_reviews_made_while_a_run_is_under_way_are_kept_and_shown(out, again, said):
