@@ -75,7 +75,10 @@ def test_a_database_gives_the_speeds_and_is_checked_against_the_masts(old, tmp_p
 def test_hidden_views_raise_the_priority(old):
     results = read_results(old)
     without = with_priority(results.with_layers(sight_lines=[])).crossings["priority"]
-    assert (results.crossings["priority"] > without).all()
+    blocked = results["sight_lines"].query("status == 'blocked'")["crossing_id"]
+    is_blocked = results.crossings["crossing_id"].isin(blocked)
+    assert is_blocked.any()
+    assert (results.crossings["priority"] > without).tolist() == is_blocked.tolist()
 
 
 @pytest.mark.parametrize("tiled", [False, True])
@@ -111,7 +114,9 @@ def test_compare_finds_the_sunken_crossing_through_another_datum_and_sensor(old,
     with rasterio.open(tmp_path / "difference" / f"{changes['crossing_id'].iloc[0]}.tif") as file:
         assert np.ma.median(file.read(1, masked=True)) == pytest.approx(0, abs=0.01)
     assert "Changes since the earlier survey" in (tmp_path / "report.html").read_text("utf-8")
-    assert compare(new, new, out=tmp_path)["changes"]["status"].tolist() == ["unchanged"] * 2
+    same = compare(new, new, out=tmp_path)["changes"]
+    assert same["status"].tolist() == ["unchanged"] * 2
+    assert same["clearance_change_m"].abs().max() < 0.001
 
 
 def test_a_missing_crossing_is_removed_only_where_the_track_was_surveyed(old, new, tmp_path):

@@ -21,7 +21,7 @@ from gis_gradecross.read.elevation import Elevation
 from gis_gradecross.read.las import Copc
 from gis_gradecross.read.scan import Piece, Scan
 from gis_gradecross.sight.columns import Columns, columns_of
-from gis_gradecross.sight.layout import Layout, layout_of
+from gis_gradecross.sight.layout import Layout, layout_of, route_at
 from gis_gradecross.sight.lines import sight_area, sight_lines
 from gis_gradecross.sight.masts import assets_at
 from gis_gradecross.sight.options import SightOptions
@@ -109,7 +109,7 @@ def outlooks_of(
         point = shapely.Point(crossing.x, crossing.y)
         layout = layout_of(
             crossing,
-            routes.geometries[routes.nearest(point)],
+            route_at(point, routes),
             list(roads.geometries[np.sort(roads.query(point, "dwithin", 20))]),
             rail_offset_m,
         )

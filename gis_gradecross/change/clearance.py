@@ -36,6 +36,10 @@ def road_change(
     if not old or not new:
         return None
     lanes, place = _lanes(new)
+    # Both are smoothed alike, or a survey would differ from itself.
+    lanes = replace(
+        lanes, height_m=np.where(np.isnan(lanes.height_m), np.nan, _heights(new, place))
+    )
     before = _heights(old, place - complex(offset.east_m, offset.north_m)) + offset.up_m
     rise_m = lanes.height_m - before
     needs = []

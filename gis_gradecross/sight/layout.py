@@ -17,6 +17,7 @@ LEAST_ANGLE_DEG = 10.0
 SIDES = (-1, 1)
 _COMPASS = "east north-east north north-west west south-west south south-east"
 _ON_MAPPED_ROAD_M = 8.0
+_NEXT_TRACK_M = 10.0
 _TRACK_SPACING_M = 4.3
 
 
@@ -62,6 +63,31 @@ class Layout:
 
 def _compass(direction: complex) -> str:
     return _COMPASS.split()[round(float(np.angle(direction)) / (np.pi / 4)) % 8]
+
+
+def route_at(point: shapely.Point, routes: shapely.STRtree) -> shapely.LineString:
+    """The nearest route, carried on where the next stretch followed a track beside its own."""
+    used = {int(routes.nearest(point))}
+    xy = shapely.get_coordinates(routes.geometries[next(iter(used))])
+    for _ in SIDES:
+        xy = xy[::-1]
+        while np.hypot(*xy[-1] - (point.x, point.y)) < FARTHEST_M:
+            near = routes.query(shapely.Point(xy[-1]), "dwithin", _NEXT_TRACK_M).tolist()
+            onward = [
+                (number, other)
+                for number in sorted(set(near) - used)
+                for other in (
+                    shapely.get_coordinates(routes.geometries[number])[::w] for w in SIDES
+                )
+                if np.hypot(*other[0] - xy[-1]) < _NEXT_TRACK_M
+                and (other[1] - other[0]) @ (xy[-1] - xy[-2]) > 0
+            ]
+            if not onward:
+                break
+            number, other = onward[0]
+            used.add(number)
+            xy = np.vstack([xy, other[1:] - other[0] + xy[-1]])
+    return shapely.LineString(xy)
 
 
 def layout_of(
