@@ -47,6 +47,16 @@ class Inspect(Command):
             "and a clearance of 5 in. Every vehicle is checked, whichever decides.",
             advanced=False,
         )
+        for name, title in ("TRAIN_SPEED", "Train speed"), ("ROAD_SPEED", "Road speed"):
+            about = "For sight lines, where the database has none: 60mph or 100kmh."
+            self.add_text_option(name, title, about, advanced=False)
+        self.add(
+            ScansParameter("SURFACE", "Surface models", optional=True),
+            "With a terrain model as the scan, these show what is in the way of a sight line.",
+        )
+        self.add_text_option("EYE_HEIGHT", "Driver's eye height", "Metres, or 7.6ft.")
+        self.add_text_option("TARGET_HEIGHT", "Height that must be seen", "Above the rails.")
+        self.add_text_option("TRUCK_LENGTH", "Length that must get across", "Metres, or 65ft.")
         self.add_text_option("WHEELBASE", "Wheelbase of your own vehicle", "Metres, or 38ft.")
         self.add_text_option("CLEARANCE", "Clearance of your own vehicle", "Metres, or 5in.")
         self.add_option(
@@ -72,6 +82,7 @@ class Inspect(Command):
         return [
             *scan_paths(parameters.get("SCANS"), context),
             f"--out={self.folder}",
+            *(f"--surface={path}" for path in scan_paths(parameters.get("SURFACE") or [], context)),
             *lines_option("track", parameters.get("TRACK"), context, self.folder),
             *lines_option("roads", parameters.get("ROADS"), context, self.folder),
             *inventory_options(parameters.get("INVENTORY"), context, self.folder),

@@ -5,13 +5,14 @@ from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtGui import QIcon
 
 from ..about import ICON, NAME, VERSION
+from .compare import Compare
 from .demo import Demo
 from .inspect import Inspect
 from .install import Install
 from .reconcile import Reconcile
 from .report import Report
 
-ALGORITHMS = (Inspect, Reconcile, Report, Demo, Install)
+ALGORITHMS = (Inspect, Reconcile, Compare, Report, Demo, Install)
 
 
 class Provider(QgsProcessingProvider):

@@ -19,7 +19,11 @@ from .file import ResultsFile
 ON_TOP = ("crossings", "reviews", "inventory")
 """The other layers follow: points, then lines, then polygons. A new layer needs no entry here."""
 UNCHECKED = ("intersection_points", "profiles", "regrades", "findings")
-CROSSING_RASTERS = {"contact": "Contact with the underside", "height": "Height at the crossing"}
+CROSSING_RASTERS = {
+    "difference": "Change in height",
+    "contact": "Contact with the underside",
+    "height": "Height at the crossing",
+}
 """By the folder that holds a `<crossing_id>.tif`, topmost first."""
 FOLDER_RASTERS = {"height/corridor.vrt": "Height along the track"}
 

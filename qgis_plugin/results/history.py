@@ -23,6 +23,9 @@ def recall(file: ResultsFile, command: str) -> dict[str, Any]:
     parameters = {name.upper(): value for name, value in recorded.items() if value}
     if command == "inspect":
         parameters.update(_vehicle(file, meta.get("settings", {}).get("vehicle")))
+        for name, value in meta.get("sight", {}).items():
+            option, _, unit = name.rpartition("_")
+            parameters.update({option.upper(): f"{value:g}{unit}"} if value else {})
     with suppress(OSError, ValueError):
         parameters.update(json.loads(_path(file.folder, command).read_text("utf-8")))
     return {**parameters, "OUTPUT": str(file.folder), "RESULTS": str(file.folder)}

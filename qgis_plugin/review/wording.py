@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Iterator
 
 from ..results.file import ResultsFile, Row
@@ -10,6 +11,7 @@ from .items import Crossing
 NOT_MEASURED = "Placed in review. Choose Inspect again to measure it."
 
 _INCH_M = 0.0254
+_MPH_KMH = 1.609344
 
 
 def height(metres: float | None) -> str:
@@ -47,7 +49,29 @@ def _findings(file: ResultsFile, crossing: Crossing) -> Iterator[str]:
     yield from (row["message"] for row in file.rows("findings", crossing_id=crossing.crossing_id))
 
 
-SECTIONS = (_verdict, _survey, _findings)
+def _sight(file: ResultsFile, crossing: Crossing) -> Iterator[str]:
+    lines = file.rows("sight_lines", crossing_id=crossing.crossing_id)
+    counts = Counter(line["status"].replace("_", " ") for line in lines)
+    words = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
+    if blocked := [line for line in lines if line["status"] == "blocked"]:
+        worst = min(blocked, key=lambda line: line["allowed_train_speed_kmh"])
+        kmh = worst["allowed_train_speed_kmh"]
+        words += f". The worst allows trains at {kmh:.0f} km/h ({kmh // _MPH_KMH:.0f} mph)"
+    if lines:
+        yield f"Sight lines: {words}."
+
+
+def _devices(file: ResultsFile, crossing: Crossing) -> Iterator[str]:
+    for row in file.rows("warning_devices", crossing_id=crossing.crossing_id):
+        yield row["reason"]
+
+
+def _change(file: ResultsFile, crossing: Crossing) -> Iterator[str]:
+    for row in file.rows("changes", crossing_id=crossing.crossing_id):
+        yield f"Since the earlier survey: {row['status'].replace('_', ' ')}. {row['reason']}"
+
+
+SECTIONS = (_verdict, _change, _sight, _devices, _survey, _findings)
 """Each gives lines about a measured crossing, from any layer that has a `crossing_id`."""
 
 

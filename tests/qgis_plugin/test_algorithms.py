@@ -93,6 +93,11 @@ def test_paths_and_options_reach_the_program_as_typed(arguments_for, tmp_path):
     ]
 
 
+def test_sight_options_reach_the_program(arguments_for):
+    given = arguments_for(SURFACE=["/a.tif", "/b.tif"], TRAIN_SPEED="60mph")
+    assert {"--surface=/a.tif", "--surface=/b.tif", "--train-speed=60mph"} <= set(given)
+
+
 def test_layers_are_given_as_their_files_or_as_the_project_shows_them(arguments_for, line):
     raster = in_project(QgsRasterLayer(str(line / "out/height/corridor.vrt"), "terrain"))
     track = in_project(QgsVectorLayer(f"{line}/out/gradecross.gpkg|layername=track", "rails"))

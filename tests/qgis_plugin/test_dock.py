@@ -10,6 +10,7 @@ from gradecross.review.profile import GROUNDED
 from osgeo import gdal
 from qgis import processing
 from qgis.core import (
+    QgsApplication,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsExpression,
@@ -115,6 +116,17 @@ def test_selecting_a_crossing_zooms_to_it_and_shows_its_raster(dock, qgis_canvas
         assert layer("Height at the crossing").source().endswith(f"{crossing.crossing_id}.tif")
         assert layer("Height at the crossing").extent().contains(crossing.point)
         QTest.keyClick(dock.crossings.table.view, Qt.Key.Key_Down)
+
+
+def test_a_comparison_is_shown_with_the_sight_lines_and_devices(dock, out, tmp_path):
+    folders = {"OLD": str(out), "NEW": str(out), "OUTPUT": str(tmp_path / "compared")}
+    processing.run("gradecross:compare", folders)
+    QgsApplication.processEvents()
+    words = dock.crossings.words.text()
+    assert "Since the earlier survey: unchanged" in words
+    assert "Sight lines: " in words
+    assert dock.file.rows("warning_devices")[0]["reason"][:8] in words
+    assert layer("Change in height").renderer().type() == "singlebandpseudocolor"
 
 
 def test_each_vehicle_is_drawn_as_near_to_the_road_as_the_program_found(dock):
