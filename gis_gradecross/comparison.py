@@ -27,6 +27,7 @@ from gis_gradecross.publish import publish_survey
 from gis_gradecross.store.geopackage import GEOPACKAGE, read_results
 from gis_gradecross.store.rasters import DIFFERENCE, HEIGHT, RASTER_PATTERNS, write_cog
 from gis_gradecross.store.results import Results
+from gis_gradecross.store.reviewed import with_reviews
 from gis_gradecross.store.schema import LAYERS
 from gis_gradecross.terrain.raster import Raster
 
@@ -53,8 +54,8 @@ def compare(old: str | Path, new: str | Path, *, out: str | Path) -> Results:
         Those of the new survey, with the `changes` layer.
     """
     old, new, out = Path(old), Path(new), Path(out)
-    results = read_results(new)
-    before, now = Survey(_in_crs(read_results(old), results.crs)), Survey(results)
+    results = with_reviews(read_results(new))
+    before, now = Survey(_in_crs(with_reviews(read_results(old)), results.crs)), Survey(results)
     _check(before, now, old, new, out)
     with claimed(out) as scratch:
         made = scratch / DIFFERENCE

@@ -17,6 +17,7 @@ from rasterio.transform import from_origin
 from gis_gradecross.errors import InputError
 from gis_gradecross.mount import Mount
 from gis_gradecross.simulate.capture import MOUNT, write_capture, write_poses
+from gis_gradecross.simulate.roadside import Roadside, RoadsideSurvey, with_roadside
 from gis_gradecross.simulate.scene import EPSG, Scene, random_scene
 from gis_gradecross.simulate.sensors import SENSOR_HEIGHT_M, Sensor, Survey, View
 from gis_gradecross.simulate.sites import BUILDERS
@@ -53,19 +54,35 @@ def simulate_survey(
     tracks: int | None = None,
     intensity: bool = True,
     classes: bool = False,
+    roadside: bool = False,
+    sank_m: Sequence[float] = (),
+    datum_m: float = 0.0,
 ) -> Simulated:
     """Write a scan, its track file and `truth.json`. One seed is one line, in every view.
 
     A site stands about every `spacing_m`: those in `kinds` in turn, or else a random mix of
     which half are crossings. `density_per_m2` is 300 from a rail vehicle and otherwise 8.
     The view `capture` is the packets of an HDL-64E, with poses and a config that holds its mount.
+
+    `roadside` adds hedges, buildings, banks and real warning devices, and true sight distances.
+    `sank_m` and `datum_m` make it a later survey: the approaches of the crossings have sunk by
+    those depths in turn, and every height is greater by the datum.
     """
+    later = bool(sank_m or datum_m)
+    if later and not roadside:
+        raise InputError("A later survey is of a line with its roadside. Add --roadside to both.")
+    if roadside and view == "capture":
+        raise InputError("A capture has no roadside. Use the view mobile.")
+    if not (all(abs(depth_m) <= 1 for depth_m in sank_m) and abs(datum_m) <= 1000):
+        raise InputError("Approaches can sink by up to 1 m, and the datum differ by up to 1000 m.")
     if view == "capture" and (density_per_m2 or classes or not intensity):
         raise InputError("A capture has its sensor's own density and intensity, and no classes.")
     typical = Sensor.typical("mobile" if view == "capture" else view, density_per_m2)
     sensor = replace(typical, has_intensity=intensity, has_classes=classes)
     _check(sensor, seed, length_m, spacing_m, kinds or [], tracks)
     scene = random_scene(seed, length_m, spacing_m=spacing_m, kinds=kinds, tracks=tracks)
+    if roadside:
+        scene = with_roadside(scene).revisited(sank_m, datum_m) if later else with_roadside(scene)
     if view == "capture":
         files = _write_drive(Path(out), scene)
     else:
@@ -95,8 +112,9 @@ def _write_survey(out: Path, scene: Scene, sensor: Sensor) -> Simulated:
         Path(out, "track.csv" if view == "mobile" else "track.geojson"),
         Path(out, "truth.json"),
     )
+    survey = RoadsideSurvey(scene, sensor) if isinstance(scene, Roadside) else Survey(scene, sensor)
     with replacing(files.scan) as draft:
-        (_write_terrain_model if view == "terrain" else _write_cloud)(draft, Survey(scene, sensor))
+        (_write_terrain_model if view == "terrain" else _write_cloud)(draft, survey)
     with replacing(files.track) as draft:
         if view == "mobile":
             _write_trajectory(draft, scene)

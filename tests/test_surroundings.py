@@ -1,5 +1,6 @@
 """Sight lines, assets and `compare`, from files to files."""
 
+import json
 import shutil
 
 import geopandas as gpd
@@ -19,6 +20,7 @@ from gis_gradecross.inventories import reconcile
 from gis_gradecross.inventory.priority import with_priority
 from gis_gradecross.pipeline import inspect
 from gis_gradecross.sight.options import SightOptions
+from gis_gradecross.simulation import simulate_survey
 from gis_gradecross.store.geopackage import read_results, write_results
 
 
@@ -151,3 +153,16 @@ def test_on_essen_houses_block_and_overhead_wires_do_not(shared_data, tmp_path):
     assert lines.median()["approach"] < 20
     assert lines.max()["stopped"] > 500
     assert results["obstructions"].distance(results["track"].union_all()).min() > 1
+
+
+def test_simulate_gives_the_truth_of_a_later_survey(tmp_path):
+    options = {"view": "airborne", "length_m": 100, "density_per_m2": 1, "kinds": ["crossing"]}
+    files = [
+        simulate_survey(tmp_path / name, roadside=True, **options, **more)
+        for name, more in {"old": {}, "new": {"sank_m": [0.06], "datum_m": 0.4}}.items()
+    ]
+    before, after = (json.loads(f.truth.read_text())["roads"][0] for f in files)
+    assert (before["sank_m"], after["sank_m"], len(after["sight_lines"])) == (0, 0.06, 8)
+    assert after["needed_36ft"] != before["needed_36ft"]
+    old_z, new_z = (np.median(laspy.read(f.scan).z) for f in files)
+    assert new_z - old_z == pytest.approx(0.4, abs=0.06)

@@ -31,6 +31,16 @@ def simulate(
     tracks: Annotated[int | None, Option(help="1 to 4. [default: random]")] = None,
     intensity: Annotated[bool, Option(help="Record intensity.")] = True,
     classes: Annotated[bool, Option(help="Classify the ground.")] = False,
+    roadside: Annotated[
+        bool, Option(help="Add hedges, buildings, banks and real gates, and true sight distances.")
+    ] = False,
+    sank: Annotated[
+        list[float] | None,
+        Option(
+            metavar="M", help="A later survey: how far each crossing's approaches sank, in turn."
+        ),
+    ] = None,
+    datum: Annotated[float, Option(metavar="M", help="A later survey: added to every height.")] = 0,
 ) -> None:
     """Write a simulated scan, its track file and its ground truth."""
     from gis_gradecross import simulation
@@ -46,6 +56,9 @@ def simulate(
         tracks=tracks,
         intensity=intensity,
         classes=classes,
+        roadside=roadside,
+        sank_m=sank or (),
+        datum_m=datum,
     )
     echo(f"Scan:  {files.scan}\nTrack: {files.track}\nTruth: {files.truth}")
     if files.config:

@@ -12,6 +12,8 @@ _HEAD_RADIUS_M = 0.85
 _HEAD_M = (1.6, 5.0)
 _BRIGHTER = 1.0
 """Doublings of intensity by which a reflective sign outshines its post."""
+_LEAST_AMONG_LEAVES = 10
+"""Returns on a post; fewer can fall in a line by chance."""
 _BOOM_M = (4.8, 8.0)
 _ARM_FROM_M = 4.2
 _ARM_RADIUS_M = 0.14
@@ -67,6 +69,8 @@ def name_mast(
         (radius_m > 1.1) & (radius_m < 2) & (np.abs(height_m - min(post_m, 3.0)) < 0.7) & ~on_arm
     )
     in_foliage = _sectors(cloud.place[crown]) >= 6
+    if in_foliage and np.sum(stem & (radius_m < _POST_RADIUS_M)) < _LEAST_AMONG_LEAVES:
+        return None
     carried = _head_kind(cloud.take(head), strict=in_foliage)
     if carried in (None, "sign") and stem.any():  # Among leaves, the blades still shine.
         bright = cloud.brightness > np.median(cloud.brightness[stem]) + _BRIGHTER

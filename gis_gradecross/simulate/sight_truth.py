@@ -68,6 +68,7 @@ def _first_hidden(
     first, cause = len(target) - 1, "nothing"
     things: list[Solid | Crown] = [s for s in scene.clutter.solids if s.material != Material.METAL]
     things += scene.clutter.crowns
+    things = [t for t in things if abs(complex(t.x, t.y) - eye) < _FARTHEST_M + 2 * _ASIDE_M]
     places = np.array([complex(thing.x, thing.y) for thing in things], complex)
     for thing, place, ground_z in zip(things, places, land.level(places), strict=True):
         start, run = (eye - place, eye_z - ground_z), (target[:first] - eye, z[:first] - eye_z)
