@@ -135,7 +135,7 @@ def inspect(
             survey_date_at=lambda x, y: day or job.survey_date_at(x, y),
         )
         files = {"track": track, "roads": roads, "inventory": inventory, "model": model}
-        meta = described(settings, plan.inputs, files, crs, z_unit, day) | {
+        meta: dict[str, Any] = described(settings, plan.inputs, files, crs, z_unit, day) | {
             "sight": asdict(sight or SightOptions()),
             "whole_track": plan.whole_track,
             "sparse_share": round(job.sparse_share, 3),
