@@ -206,9 +206,7 @@ def main() -> None:
             run(delayed(paper_step_errors)(options.seed + n) for n in range(options.paper_km))
         )
         print(
-            "\nPublished classifier, rail vehicle: {} wrong of {} steps; {} of {} near crossings".format(
-                *wrong
-            )
+            "\nPublished classifier: {} wrong of {} steps; {} of {} near crossings".format(*wrong)
         )
     if not options.data.is_dir():
         print(f"\nNo outside data in {options.data}.")

@@ -33,7 +33,7 @@ def test_one_crest_however_it_is_typed(tmp_path, text):
 
 
 def test_a_file_with_no_unit_is_refused_when_feet_would_be_dangerous(tmp_path):
-    text = "station,elevation\n-60,-2\n-30,-1.2\n-14,-0.8\n-10,-0.5\n-5,-0.15\n0,0\n5,-0.15\n14,-0.8\n60,-2\n"
+    text = "station,elevation\n-60,-2\n-14,-0.8\n0,0\n14,-0.8\n60,-2\n"
     with pytest.raises(InputError, match="dangerous in feet"):
         checked(tmp_path, "station,elevation\n-90,-4\n-12,-0.3\n-3,0\n3,0\n12,-0.3\n90,-4\n")
     assert checked(tmp_path, text, unit="ft").verdict == "dangerous"

@@ -43,7 +43,7 @@ def _library() -> Any:
         import velodyne_decoder
     except ImportError as error:
         raise InputError(
-            "Velodyne packets need the `sensor` extra: pip install 'gis-gradecross[sensor]'."
+            "Velodyne packets need an extra. In the source folder, run: pip install '.[sensor]'"
         ) from error
     return velodyne_decoder
 

@@ -111,4 +111,5 @@ def _furnish_crossing(rng: np.random.Generator, road: Road, clutter: Clutter) ->
         if rng.random() < 0.25:
             size = (4.5, 1.8, rng.uniform(1.3, 1.9)) if rng.random() < 0.8 else (7, 2.4, 3)
             lane_m = side * max(road.width_m / 2 - rng.uniform(0.3, 1.8), 0.5)
-            clutter.solids.append(Solid(*place(rng.uniform(7, 22), lane_m), *size, Material.METAL))
+            x, y, heading = place(rng.uniform(7, 22), lane_m)
+            clutter.solids.append(Solid(x, y, heading, size[0], size[1], size[2], Material.METAL))
