@@ -3,31 +3,27 @@
 import pickle
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import shapely
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.batch.job import Advance, Job
+from gis_gradecross.batch.looking import Outlook, look_around
 from gis_gradecross.batch.spill import MASK_REACH_M, Share
-from gis_gradecross.batch.surveys import Holdings, joined, surveys_in
+from gis_gradecross.batch.surveys import Holdings
 from gis_gradecross.errors import InputError
 from gis_gradecross.findings import Crossing, Row
 from gis_gradecross.read.crs import reproject
 from gis_gradecross.read.elevation import Elevation
 from gis_gradecross.read.las import Copc
 from gis_gradecross.read.scan import Piece, Scan
-from gis_gradecross.sight.columns import Columns, columns_of
-from gis_gradecross.sight.layout import Layout, layout_of, route_at
-from gis_gradecross.sight.lines import sight_area, sight_lines
-from gis_gradecross.sight.masts import assets_at
+from gis_gradecross.sight.layout import layout_of, route_at
+from gis_gradecross.sight.lines import sight_area
 from gis_gradecross.sight.options import SightOptions
-from gis_gradecross.sight.scenery import Scenery
 from gis_gradecross.store.results import Results
-from gis_gradecross.terrain.blocks import Block, BlockId, blocks_under
+from gis_gradecross.terrain.blocks import BlockId, blocks_under
 from gis_gradecross.terrain.routes import chain
 
 LAYERS = ("sight_lines", "obstructions", "assets", "warning_devices")
@@ -35,16 +31,6 @@ LAYERS = ("sight_lines", "obstructions", "assets", "warning_devices")
 _GROUP_M = 2048
 """Crossings in one square of this size are one task, and share the reduction of their blocks."""
 _CROSSING_S = 0.1
-
-
-@dataclass(frozen=True)
-class Outlook:
-    """One crossing, as a task needs it."""
-
-    crossing_id: str
-    layout: Layout
-    options: SightOptions
-    area: shapely.Geometry
 
 
 def with_surroundings(
@@ -172,46 +158,3 @@ def _holdings(
             for origin, runs in source.get(name, {}).items():
                 merged.setdefault(name, {}).setdefault(origin, []).extend(runs)
     return merged
-
-
-def look_around(
-    folder: Path,
-    outlooks: Sequence[Outlook],
-    blocks: Mapping[BlockId, Holdings],
-    surfaces: Mapping[BlockId, Holdings],
-) -> dict[str, list[Row]]:
-    """The rows of some neighbouring crossings."""
-
-    @lru_cache(maxsize=6)
-    def block_at(name: BlockId) -> Block:
-        return joined(name, surveys_in(name, blocks[name]) if name in blocks else [])
-
-    def is_bare(name: BlockId) -> bool:
-        return any(origin.is_bare for origin in blocks.get(name, {}))
-
-    @lru_cache(maxsize=96)
-    def columns_at(name: BlockId, from_side: bool) -> Columns | None:
-        if name not in surfaces:
-            return columns_of(block_at(name), bare=is_bare(name), from_side=from_side)
-        surface = joined(name, surveys_in(name, surfaces[name]))
-        cell_m = max(origin.cell_m or 0 for origin in surfaces[name])
-        if not cell_m:
-            return columns_of(Block.of(name, [block_at(name).keys, surface.keys]))
-        return columns_of(
-            block_at(name), bare=is_bare(name), surface=surface, surface_cell_m=cell_m
-        )
-
-    layers: dict[str, list[Row]] = defaultdict(list)
-    for outlook in sorted(outlooks, key=lambda o: (o.layout.place.real, o.layout.place.imag)):
-        layout = outlook.layout
-        (home, *_) = blocks_under(shapely.Point(layout.place.real, layout.place.imag))
-        bare = is_bare(home)
-        found = assets_at(layout, block_at, bare_terrain=bare)
-        # A scan that is dense enough to show the masts was made from a vehicle, or from low down.
-        scenery = Scenery(partial(columns_at, from_side="assets" in found))
-        found |= sight_lines(
-            layout, scenery, outlook.options, bare_terrain=bare and home not in surfaces
-        )
-        for name, rows in found.items():
-            layers[name] += [{"crossing_id": outlook.crossing_id} | row for row in rows]
-    return dict(layers)

@@ -11,7 +11,7 @@ import shapely
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.read.scan import Piece, Scan
-from gis_gradecross.terrain.blocks import BLOCK_M, Block, BlockId, pack
+from gis_gradecross.terrain.blocks import BLOCK_M, Block, BlockId, cell_of, pack
 from gis_gradecross.terrain.points import Kind
 from gis_gradecross.terrain.stretch import REACH_M
 
@@ -95,11 +95,6 @@ def _split(block_id: BlockId, keys: Array, corridor: shapely.STRtree) -> tuple[A
         wanted |= shapely.contains_xy(area, *_CENTRES_M + corner[:, None])
     chosen = lookup(wanted.reshape(MASK_SIDE, MASK_SIDE), keys)
     return (keys, keys[:0]) if chosen.all() else (keys[chosen], keys[~chosen])
-
-
-def cell_of(keys: Array) -> Array:
-    """As `Block.cell`, without a copy."""
-    return keys.view("<u2")[3::4]
 
 
 def lookup(grid: Array, keys: Array) -> Array:

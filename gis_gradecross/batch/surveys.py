@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from gis_gradecross.arrays import Array
-from gis_gradecross.batch.spill import Run, cell_of, load, lookup
-from gis_gradecross.terrain.blocks import BLOCK_CELLS, Block, BlockId
+from gis_gradecross.batch.spill import Run, load, lookup
+from gis_gradecross.terrain.blocks import BLOCK_CELLS, Block, BlockId, cell_of
 
 SAME_SURVEY_DAYS = 14
 """Point clouds this close in date are strips of one survey, and are used together."""

@@ -12,13 +12,20 @@ import numpy as np
 import shapely
 
 from gis_gradecross.analysis import inspect_stretch
-from gis_gradecross.batch.spill import cell_of
 from gis_gradecross.batch.surveys import Holdings, Survey, joined, surveys_in
 from gis_gradecross.detect.model import Detector
 from gis_gradecross.findings import Crossing, Findings
 from gis_gradecross.settings import Settings
 from gis_gradecross.store.rasters import CONTACT, HEIGHT, write_cog
-from gis_gradecross.terrain.blocks import BLOCK_CELLS, BLOCK_M, CELL_M, Block, BlockId, blocks_under
+from gis_gradecross.terrain.blocks import (
+    BLOCK_CELLS,
+    BLOCK_M,
+    CELL_M,
+    Block,
+    BlockId,
+    blocks_under,
+    cell_of,
+)
 from gis_gradecross.terrain.cells import Cells, ground_cells
 from gis_gradecross.terrain.mu import fill_gaps, mu_grid
 from gis_gradecross.terrain.raster import Raster

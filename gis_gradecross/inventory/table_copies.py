@@ -3,11 +3,14 @@
 import io
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import openpyxl
 import pandas as pd
 
 from gis_gradecross.read.tables import Sheet, Text, split_rows
+
+if TYPE_CHECKING:
+    from openpyxl import Workbook
 
 Edits = dict[int, dict[str, str]]
 """By row number and column name, the new cell. Numbers have a decimal point."""
@@ -53,10 +56,12 @@ def copy_spreadsheet(
     source: Path, target: Path, table: Sheet, edits: Edits, decimal_commas: bool
 ) -> None:
     """Formats and other sheets stay. From an older kind of spreadsheet, only the values do."""
+    import openpyxl  # Slow to load, and most runs copy no spreadsheet.
+
     if source.suffix.lower() in EDITABLE_SPREADSHEETS:
         book = openpyxl.load_workbook(source, keep_vba=source.suffix.lower() == ".xlsm")
     else:
-        book = _values_of(source)
+        book = _with_values(openpyxl.Workbook(), source)
     for number, cells in edits.items():
         for name, new in cells.items():
             cell = book[table.name].cell(number, table.header.index(name) + 1)
@@ -69,8 +74,7 @@ def copy_spreadsheet(
     book.save(target)
 
 
-def _values_of(source: Path) -> openpyxl.Workbook:
-    book = openpyxl.Workbook()
+def _with_values(book: "Workbook", source: Path) -> "Workbook":
     book.remove(book.active)
     sheets = pd.read_excel(
         source, None, header=None, dtype=object, na_filter=False, engine="calamine"

@@ -2,8 +2,6 @@
 
 import json
 
-import typst
-
 from gis_gradecross.present.document import Part
 from gis_gradecross.present.theme import render, source, verdict_swatches
 from gis_gradecross.store.styles import layer_style
@@ -20,4 +18,6 @@ def report_pdf(part: Part, *, letter_paper: bool) -> bytes:
         "colours": {verdict: symbol.fill for verdict, symbol in symbols.items()},
     }
     inputs = {"content": json.dumps(content, default=vars)}
+    import typst  # Slow to load, and most runs write no PDF.
+
     return typst.compile(source("report.typ").encode(), sys_inputs=inputs)

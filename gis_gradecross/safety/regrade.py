@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import optimize
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.catalogue import Vehicle
@@ -106,6 +105,8 @@ def _extended(lanes: Lanes, chosen: list[int]) -> Lanes | None:
 
 
 def _solve(road: Lanes, vehicle: Vehicle, knots_m: Array, spare_m: float) -> Array | None:
+    from scipy import optimize  # Slow to load, and only a dangerous crossing needs it.
+
     count = len(knots_m)
     unit = np.eye(count)
     bends = np.diff(unit, 2, axis=0)

@@ -90,17 +90,26 @@ class Block:
     @property
     def cell(self) -> Array:
         """Row from the south × `BLOCK_CELLS` + column from the west."""
-        return self._bits(48, 16)
+        return cell_of(self.keys).astype(np.int32)
+
+    def _fine(self, axis: int) -> Array:
+        return self._bits(48 + 8 * axis, 8) << 5 | self._bits(14 + 5 * axis, 5)
 
     @property
     def x(self) -> Array:
-        fine = self._bits(48, 8) << 5 | self._bits(14, 5)
-        return (fine + 0.5) / _FINE_PER_M + self.id[0] * BLOCK_M
+        return (self._fine(0) + 0.5) / _FINE_PER_M + self.id[0] * BLOCK_M
 
     @property
     def y(self) -> Array:
-        fine = self._bits(56, 8) << 5 | self._bits(19, 5)
-        return (fine + 0.5) / _FINE_PER_M + self.id[1] * BLOCK_M
+        return (self._fine(1) + 0.5) / _FINE_PER_M + self.id[1] * BLOCK_M
+
+    def regridded(self, cell_m: float) -> Array:
+        """Sorted keys of cell << 24 | millimetres above `LOWEST_M`. `cell_m` is a power of two."""
+        if cell_m == CELL_M:
+            return (self.keys >> 24).view(np.int64)
+        shift = round(cell_m * _FINE_PER_M).bit_length() - 1
+        cell = (self._fine(1) >> shift) * round(BLOCK_M / cell_m) + (self._fine(0) >> shift)
+        return np.sort(cell.astype(np.int64) << 24 | self._bits(24, 24))
 
     @property
     def z(self) -> Array:
@@ -123,6 +132,11 @@ class Block:
         """Where the first point of each cell at or above each height stands among the keys."""
         z_mm = np.clip(np.round((z_m - LOWEST_M) * 1000), 0, (1 << 24) - 1).astype(np.uint64)
         return np.searchsorted(self.keys, cell.astype(np.uint64) << 48 | z_mm << 24)
+
+
+def cell_of(keys: Array) -> Array:
+    """As `Block.cell`, without a copy."""
+    return keys.view("<u2")[3::4]
 
 
 def blocks_under(area: shapely.Geometry) -> list[BlockId]:

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.settings import Settings
-from gis_gradecross.terrain.blocks import BLOCK_CELLS, CELL_M, Block, BlockId
+from gis_gradecross.terrain.blocks import BLOCK_CELLS, CELL_M, Block, BlockId, cell_of
 from gis_gradecross.terrain.mu import mu_grid, run_starts
 from gis_gradecross.terrain.points import Kind
 
@@ -107,15 +107,15 @@ def as_points(cells: Cells, block_at: BlockAt) -> Cells:
 
 def _ground_layers(block: Block) -> tuple[Array, Array, Array]:
     """Each occupied cell, the index of the first point of its lowest layer, and their count."""
-    cell = block.cell
-    start = run_starts(cell)
-    count = np.diff(start, append=len(cell))
-    cell = cell[start]
-    crowded = np.flatnonzero(count > 1)
+    start = run_starts(cell_of(block.keys))
+    count = np.diff(start, append=len(block.keys))
+    lowest, highest = block.take(start), block.take(start + count - 1)
+    cell = lowest.cell
+    thick = np.flatnonzero(highest.z - lowest.z >= -_LAYER_M[0])
     # Passing over the lowest one or two of many points passes over stray returns.
-    low = block.take(start[crowded] + np.minimum(count[crowded] // 6, 2)).z
-    first, end = (block.index_of(cell[crowded], low + edge) for edge in _LAYER_M)
-    start[crowded], count[crowded] = first, end - first
+    low = block.take(start[thick] + np.minimum(count[thick] // 6, 2)).z
+    first, end = (block.index_of(cell[thick], low + edge) for edge in _LAYER_M)
+    start[thick], count[thick] = first, end - first
     return cell, start, count
 
 

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from gis_gradecross.arrays import Array
 from gis_gradecross.settings import Settings
-from gis_gradecross.terrain.blocks import BLOCK_M, CELL_M, LOWEST_M, Block
+from gis_gradecross.terrain.blocks import BLOCK_M, LOWEST_M, Block
 
 _GROUND_TILE_M = 2.0
 """A cell that holds only canopy takes its ground from a tile this large."""
@@ -21,13 +21,14 @@ def mu_grid(block: Block, cell_m: float, settings: Settings) -> Array:
     side = round(BLOCK_M / cell_m)
     grid = np.full(side * side, np.nan, np.float32)
     if len(block.keys):
-        cell, z = _by_cell_and_height(block, cell_m)
-        start = run_starts(cell)
-        count = _counts_below_canopy(cell[start], z, start, cell_m, settings.canopy_m)
+        keys = block.regridded(cell_m)
+        breaks = np.flatnonzero(np.r_[True, np.diff(keys) > 1000 * _DETACHED_M])
+        start = breaks[run_starts(keys[breaks] >> 24)]
+        count = _counts_below_canopy(keys, start, breaks, cell_m, settings.canopy_m)
         start, count = start[count > 0], count[count > 0]
         rank = (count - 1) * settings.height_percentile / 100
-        below, above = z[start + rank.astype(np.intp)], z[start + np.ceil(rank).astype(np.intp)]
-        grid[cell[start]] = below + rank % 1 * (above - below)
+        below, above = _height_m(keys[start + np.array([rank, np.ceil(rank)], np.intp)])
+        grid[keys[start] >> 24] = below + rank % 1 * (above - below)
     return grid.reshape(side, side)
 
 
@@ -36,33 +37,28 @@ def run_starts(labels: Array) -> Array:
     return np.flatnonzero(np.r_[len(labels) > 0, labels[1:] != labels[:-1]])
 
 
-def _by_cell_and_height(block: Block, cell_m: float) -> tuple[Array, Array]:
-    if cell_m == CELL_M:
-        return block.cell, block.z
-    column = ((block.x - block.id[0] * BLOCK_M) / cell_m).astype(np.int64)
-    row = ((block.y - block.id[1] * BLOCK_M) / cell_m).astype(np.int64)
-    z_mm = ((block.z - LOWEST_M) * 1000 + 0.5).astype(np.int64)
-    keys = np.sort((row * round(BLOCK_M / cell_m) + column) << 24 | z_mm)
-    return keys >> 24, (keys & 0xFFFFFF) / 1000 + LOWEST_M
+def _height_m(keys: Array) -> Array:
+    return (keys & 0xFFFFFF) / 1000 + LOWEST_M
 
 
 def _counts_below_canopy(
-    cell: Array, z: Array, start: Array, cell_m: float, canopy_m: float
+    keys: Array, start: Array, breaks: Array, cell_m: float, canopy_m: float
 ) -> Array:
+    """`breaks` are the points that begin a cell, or follow a vertical gap."""
+    cell, lowest_m = keys[start] >> 24, _height_m(keys[start])
     side, per_tile = round(BLOCK_M / cell_m), max(round(_GROUND_TILE_M / cell_m), 1)
     tile = cell // side // per_tile * (side // per_tile) + cell % side // per_tile
     ground = np.full((side // per_tile) ** 2, np.inf)
-    np.minimum.at(ground, tile, z[start])
+    np.minimum.at(ground, tile, lowest_m)
     # A stray return far below its neighbours must not turn the ground above it into canopy.
     known = np.where(np.isinf(ground), -np.inf, ground).reshape(side // per_tile, -1)
     around = ndimage.grey_closing(known, 3).ravel()
     ceiling = np.where(around - ground > canopy_m / 2, around, ground)[tile] + canopy_m
-    end = np.r_[start[1:], len(z)]
-    begins = np.flatnonzero(np.diff(z) > _DETACHED_M) + 1
-    owner = np.searchsorted(start, begins, side="right") - 1
-    hanging = z[begins] > ceiling[owner]
-    np.minimum.at(end, owner[hanging], begins[hanging])
-    return np.where(z[start] > ceiling, 0, end - start)
+    end = np.r_[start[1:], len(keys)]
+    owner = np.searchsorted(start, breaks, side="right") - 1
+    hanging = _height_m(keys[breaks]) > ceiling[owner]
+    np.minimum.at(end, owner[hanging], breaks[hanging])
+    return end - start
 
 
 def fill_gaps(grid: Array, reach_cells: float) -> Array:
