@@ -4,10 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gis_gradecross.pipeline import inspect
+from gis_gradecross.sight.options import SightOptions
 from gis_gradecross.simulation import simulate_survey
 from gis_gradecross.store.results import Results
 
-_SEED = 7
+_SEED = 5
+_SIGHT = SightOptions(train_speed_kmh=40)
 _SITES = ("crossing", "dead_end", "crossing", "underbridge", "crossing", "crossing")
 
 
@@ -17,5 +19,9 @@ def demo(
     """Simulate a rail vehicle's scan in `out/input`, and write its inspection to `out`."""
     if progress:
         progress("simulating a line", 0.0)
-    files = simulate_survey(Path(out, "input"), seed=_SEED, density_per_m2=100, kinds=_SITES)
-    return inspect(files.scan, out=out, track=files.track, keep_cache=False, progress=progress)
+    files = simulate_survey(
+        Path(out, "input"), seed=_SEED, density_per_m2=100, kinds=_SITES, roadside=True
+    )
+    return inspect(
+        files.scan, out=out, track=files.track, sight=_SIGHT, keep_cache=False, progress=progress
+    )
