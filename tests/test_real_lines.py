@@ -5,6 +5,7 @@ accuracy. `benchmarks/accuracy.py` leaves each out in turn.
 """
 
 import geopandas as gpd
+import laspy
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,3 +68,15 @@ def test_scenes_from_another_simulator(shared_data, tmp_path, name, position_m, 
     found = truth.sjoin_nearest(results.crossings, max_distance=position_m)
     assert len(found) == len(truth) == len(results.crossings)
     np.testing.assert_allclose(found["needed_clearance_m"], found["needed_12m"], atol=clearance_m)
+
+
+def test_a_line_drawn_over_a_town_with_no_railway_finds_little(shared_data, tmp_path):
+    scan = shared_data / "roads/georgetown_ky_usft.laz"
+    header = laspy.open(scan).header
+    (west, south), (east, north) = header.mins[:2], header.maxs[:2]
+    diagonals = shapely.linestrings(
+        [[(west, south), (east, north)], [(west, north), (east, south)]]
+    )
+    gpd.GeoSeries(diagonals, crs=header.parse_crs()).to_file(tmp_path / "track.gpkg")
+    results = gradecross.inspect(scan, track=tmp_path / "track.gpkg", out=tmp_path / "out")
+    assert len(results.crossings) <= 1

@@ -55,7 +55,7 @@ def inspect_stretch(
     sites, score = find_sites(corridor, stretch, span_m, detector, approach_m)
     findings = Findings(list(_track_rows(corridor, score, start_m, end_m)))
     for site in sites:
-        confidence = _confidence(site, detector)
+        confidence = _confidence(site, detector, driven=stretch.driven)
         if confidence >= settings.min_confidence or site.lead.mark:
             findings.crossings.append(measure(site, confidence, block_at, settings))
         elif confidence >= LEAST_CANDIDATE:
@@ -71,12 +71,9 @@ def unsurveyed(stretch: Stretch) -> Findings:
     return Findings([{"surveyed": False, "bed_unbroken": False, "geometry": line}])
 
 
-def _confidence(site: Site, detector: Detector) -> float:
-    return float(
-        special.expit(
-            detector.crossing(site.evidence) + _MAPPED_ROAD_ODDS * bool(site.lead.mapped_road)
-        )
-    )
+def _confidence(site: Site, detector: Detector, *, driven: bool) -> float:
+    odds = detector.crossing(site.evidence) + _MAPPED_ROAD_ODDS * bool(site.lead.mapped_road)
+    return float(special.expit(odds if driven else odds - site.doubt_of_track))
 
 
 def _track_rows(corridor: Corridor, score: Array, start_m: float, end_m: float) -> Iterator[Row]:

@@ -19,6 +19,9 @@ from gis_gradecross.terrain.strip import Strip
 _ZONES_M = (1, 3, 7, 14, 25)
 """The edges of the zones of an approach, from the centre of the outer track."""
 _LOST_ODDS = -1.5
+_BESIDE_M = (5, 50)
+_EVEN_BED_M = 0.02
+"""The most by which a track bed usually strays from its smooth level, at the median."""
 _SURE_ODDS = 1.0
 """Only simulated roads look surer than this, so the classifier is not allowed to expect it."""
 _OUTWARD_M = np.array([0.5, 1.25, 2.0, 2.75, 3.5, 5.0, 7.0, 10.0])
@@ -160,3 +163,20 @@ def _texture_evidence(road: Road, ground: Corridor, s: float) -> Array:
 
     on, before, after = (scatter(side * (road.width_m / 2 + 15)) for side in (0, -1, 1))
     return np.nan_to_num([on + 4.5, on - np.fmax(before, after)])
+
+
+def doubt_of_track(run: Run, ground: Corridor, strip: Strip, track_odds: float) -> float:
+    """Log-odds to take from a crossing where there seems to be no railway.
+
+    A mapped line may be lifted, in a tunnel, or far off. Then no cross-section looks like a track
+    and the ground along it is uneven. Either alone proves little: a yard is flat, and a poor
+    terrain model is rough.
+    """
+    along_m = np.arange(_BESIDE_M[0], _BESIDE_M[1])
+    s = np.r_[run.s[0] - along_m, run.s[-1] + along_m]
+    s = s[np.isin(np.rint(s), np.rint(ground.s[np.abs(ground.t) < 3]))]
+    if not len(s):
+        return 0.0
+    bed_m = strip.at(strip.height_m, s[:, None], np.array([-0.5, 0, 0.5])).mean(axis=1)
+    uneven = np.log(max(float(np.median(np.abs(bed_m))) / _EVEN_BED_M, 1))
+    return float(5 * min(uneven, 1.5) * np.clip(-(track_odds + 0.5) / 2, 0, 1.5))

@@ -14,7 +14,7 @@ from gis_gradecross.detect.crossed import (
     crossed_tracks,
     mapped_offsets,
 )
-from gis_gradecross.detect.evidence import band_of, gather_evidence
+from gis_gradecross.detect.evidence import band_of, doubt_of_track, gather_evidence
 from gis_gradecross.detect.model import Detector
 from gis_gradecross.detect.steps import STEP_M, Run, Steps, find_runs, step_features
 from gis_gradecross.road.trace import APPROACH_M, Road, straight_course, trace_road
@@ -58,6 +58,8 @@ class Site:
     """Features for the classifier of crossings."""
     followed_m: float
     """How far from the tracks both approaches look like a road that a vehicle could use."""
+    doubt_of_track: float
+    """In log-odds."""
 
     @property
     def xy(self) -> tuple[float, float]:
@@ -158,4 +160,6 @@ def examine(
             # A trace that found no road at a person's mark has no business moving it.
             square = straight_course(corridor.frame, lead.mark[0], np.pi / 2, tracks_t)
             road, followed_m = replace(road, frame=square, angle=np.pi / 2), 0
-    return Site(lead, road, ground, evidence, followed_m)
+    return Site(
+        lead, road, ground, evidence, followed_m, doubt_of_track(run, ground, strip, track_odds)
+    )
