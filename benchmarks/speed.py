@@ -196,6 +196,10 @@ def terrain(work: Path, _: str | None) -> Iterator[tuple[str, Cost, str]]:
     cost = inspect(work, *terrain_tiles(work))
     yield "`inspect`, 100 km of 1 m terrain", cost, _per_network(cost, 10 * COPIES)
     yield "`report` on its results", measure([*GRADECROSS, "report", work / "out"]), ""
+    compared = measure([*GRADECROSS, "compare", work / "out", work / "out", "--out", work / "same"])
+    yield "`compare` of those results with themselves", compared, ""
+    yield "`report --pdf`", measure([*GRADECROSS, "report", work / "same", "--pdf"]), ""
+    shutil.rmtree(work / "same")
 
 
 def small(work: Path, _: str | None) -> Iterator[tuple[str, Cost, str]]:

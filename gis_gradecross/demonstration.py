@@ -8,7 +8,7 @@ from gis_gradecross.sight.options import SightOptions
 from gis_gradecross.simulation import simulate_survey
 from gis_gradecross.store.results import Results
 
-_SEED = 5
+_SEED = 7
 _SIGHT = SightOptions(train_speed_kmh=40)
 _SITES = ("crossing", "dead_end", "crossing", "underbridge", "crossing", "crossing")
 

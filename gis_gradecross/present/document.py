@@ -77,7 +77,7 @@ class Sheet:
 
     @property
     def print_zoom(self) -> float:
-        """What a browser must shrink the sheet by to print it on one page. CSS cannot tell."""
+        """What the sheet must shrink by to print on one page, from a count of its lines."""
         across = sum(block.lines(2 * COLUMN_CHARACTERS) for block in self.top)
         across += sum(math.ceil(len(text) / 2 / COLUMN_CHARACTERS) for text in self.explanation)
         column = max(

@@ -1,9 +1,11 @@
 """The report as a PDF, set by Typst, which needs no browser."""
 
 import json
+import subprocess
+import sys
 
 from gis_gradecross.present.document import Part
-from gis_gradecross.present.theme import render, source, verdict_swatches
+from gis_gradecross.present.theme import render, verdict_swatches
 from gis_gradecross.store.styles import layer_style
 
 
@@ -12,12 +14,11 @@ def report_pdf(part: Part, *, letter_paper: bool) -> bytes:
     symbols = layer_style("crossings").symbols
     content = {
         **vars(part),
+        "zooms": [sheet.print_zoom for sheet in part.sheets],
         "paper": "us-letter" if letter_paper else "a4",
         "css": render("drawing.css"),
         "swatches": verdict_swatches(),
         "colours": {verdict: symbol.fill for verdict, symbol in symbols.items()},
     }
-    inputs = {"content": json.dumps(content, default=vars)}
-    import typst  # Slow to load, and most runs write no PDF.
-
-    return typst.compile(source("report.typ").encode(), sys_inputs=inputs)
+    command = [sys.executable, "-P", "-m", f"{__package__}.typeset"]
+    return subprocess.check_output(command, input=json.dumps(content, default=vars).encode())

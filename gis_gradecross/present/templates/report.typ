@@ -1,5 +1,5 @@
 // The layout of the PDF. What it says comes from present/document.py, as JSON.
-#let (number, files, summary, sheets, paper, css, swatches, colours) = json(bytes(sys.inputs.content))
+#let (number, files, summary, sheets, zooms, paper, css, swatches, colours) = json(bytes(sys.inputs.content))
 #let (ink, quiet, rule) = (rgb("#1f2933"), rgb("#5f6b7a"), rgb("#dde2e7"))
 #let here-ids = sheets.map(sheet => sheet.id)
 
@@ -73,12 +73,11 @@
   block(above: 10pt, text(7pt, quiet, sheet.footnote))
 }
 
-// A long catalogue of vehicles shrinks the sheet, so that a crossing stays on one page.
-#let fitted(body) = block(height: 1fr, layout(room => {
-  let body = block(width: room.width, body)
-  let factor = calc.min(1, room.height / measure(body).height)
-  scale(factor * 100%, origin: top + left, reflow: true, body)
-}))
+// A long sheet shrinks, so that a crossing stays on one page. Measuring each one here would take
+// 15 MB a sheet, so the factor comes with the content.
+#let fitted(body, zoom) = if zoom == 1 { body } else {
+  scale(zoom * 100%, origin: top + left, reflow: true, body)
+}
 
 #text(21pt, strong(summary.title))
 #block(above: 9pt, text(10pt, quiet, summary.subtitle))
@@ -97,11 +96,11 @@
 }
 #for content in summary.blocks { section(content) }
 
-#for sheet in sheets {
+#for (sheet, zoom) in sheets.zip(zooms) {
   pagebreak()
   [#heading(sheet.title)#label(sheet.id)]
   block(text(8pt, quiet, sheet.subtitle))
-  fitted(sheet-body(sheet))
+  fitted(sheet-body(sheet), zoom)
 }
 
 #pagebreak()
