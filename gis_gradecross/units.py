@@ -1,5 +1,6 @@
-"""Lengths and speeds as people type them."""
+"""Lengths, speeds and directions as people write them."""
 
+import math
 import re
 
 from gis_gradecross.errors import InputError
@@ -11,6 +12,12 @@ MPH_KMH = 1.609344
 
 METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": FOOT_M, "us-ft": US_FOOT_M, "in": INCH_M}
 KMH_PER = {"kmh": 1.0, "km/h": 1.0, "kph": 1.0, "mph": MPH_KMH}
+_COMPASS = "east north-east north north-west west south-west south south-east"
+
+
+def compass(heading: float) -> str:
+    """The nearest of the eight points to a heading, in radians anticlockwise from east."""
+    return _COMPASS.split()[round(heading / (math.pi / 4)) % 8]
 
 
 def parse_length_m(text: str | float) -> float:

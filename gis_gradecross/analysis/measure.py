@@ -19,18 +19,9 @@ from gis_gradecross.settings import Settings
 from gis_gradecross.terrain.cells import BlockAt
 from gis_gradecross.terrain.frame import Frame
 from gis_gradecross.terrain.raster import Raster, peaks
+from gis_gradecross.units import compass
 
 COARSEST_CELL_M = 1.0
-_COMPASS = (
-    "east",
-    "north-east",
-    "north",
-    "north-west",
-    "west",
-    "south-west",
-    "south",
-    "south-east",
-)
 _LINES_PER_PASS = 2
 
 
@@ -54,8 +45,8 @@ def measure(site: Site, confidence: float, block_at: BlockAt, settings: Settings
         return Crossing(
             *site.xy, fields | {"verdict": blind.verdict, "reason": blind.reason}, details
         )
-    octant = round(float(road.frame.heading(0.0)) / (np.pi / 4))
-    approaches = _COMPASS[(octant + 4) % 8], _COMPASS[octant % 8]
+    heading = float(road.frame.heading(0.0))
+    approaches = compass(heading + np.pi), compass(heading)
     density, untrusted, unseen = _coverage(surface, approaches, site.ground.raster_cell_m, settings)
     if site.followed_m < LEAST_FOLLOWED_M:
         untrusted = untrusted or "the road could not be traced"

@@ -42,8 +42,10 @@ def inspect_stretch(
     settings: Settings,
 ) -> Findings:
     """Find and measure the crossings of a stretch, from the cells under its corridor."""
+    if (raster_cell_m or 0) > _COARSEST_CELL_M:
+        return unsurveyed(stretch)
     corridor = corridor_of(stretch, cells, raster_cell_m, detector.tracks)
-    if corridor is None or (raster_cell_m or 0) > _COARSEST_CELL_M:
+    if corridor is None:
         return unsurveyed(stretch)
     start_m, end_m = stretch.span_along(corridor.frame)
     span_m = (start_m - _SHARED_M, end_m + _SHARED_M)

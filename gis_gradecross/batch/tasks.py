@@ -2,7 +2,7 @@
 
 import pickle
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
@@ -26,7 +26,7 @@ from gis_gradecross.terrain.blocks import (
     blocks_under,
     cell_of,
 )
-from gis_gradecross.terrain.cells import Cells, ground_cells
+from gis_gradecross.terrain.cells import BlockAt, Cells, ground_cells
 from gis_gradecross.terrain.mu import fill_gaps, mu_grid
 from gis_gradecross.terrain.raster import Raster
 from gis_gradecross.terrain.stretch import Stretch
@@ -118,7 +118,7 @@ def _area_by_cell_size(surveys: list[Survey]) -> Counter[float]:
 
 
 def heights(
-    block_at: Callable[[BlockId], Block],
+    block_at: BlockAt,
     corner: tuple[float, float],
     side_m: float,
     cell_m: float,
@@ -181,7 +181,7 @@ def judge_stretch(
 
 
 def write_crossing_rasters(
-    folder: Path, crossing: Crossing, block_at: Callable[[BlockId], Block], grids: Grids
+    folder: Path, crossing: Crossing, block_at: BlockAt, grids: Grids
 ) -> None:
     """Make a folder with the heights around a crossing, and where a vehicle would touch."""
     folder.mkdir()
@@ -206,9 +206,7 @@ def _stored_cells(paths: list[Path]) -> tuple[Cells, float | None]:
     return Cells.join(cells), max(major, default=0.0) or None
 
 
-def _heights_around(
-    x: float, y: float, block_at: Callable[[BlockId], Block], grids: Grids
-) -> Raster:
+def _heights_around(x: float, y: float, block_at: BlockAt, grids: Grids) -> Raster:
     cell_m = max(grids.finest_cell_m, CROSSING_CELL_M)
     step_m = max(cell_m, 2)
     reach_m = np.ceil(CROSSING_REACH_M / step_m) * step_m

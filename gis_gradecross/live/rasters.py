@@ -1,6 +1,6 @@
 """The height rasters of a stream, made beside the analysis while their points are in memory."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from gis_gradecross.settings import Settings
 from gis_gradecross.store.atomic import replacing
 from gis_gradecross.store.rasters import Tile, add_corridor, add_crossing_rasters, write_cog
 from gis_gradecross.terrain.blocks import BLOCK_M, Block, BlockId
+from gis_gradecross.terrain.cells import BlockAt
 
 
 class Rasters:
@@ -60,6 +61,6 @@ def _is_whole(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
 
 
-def block_finder(blocks: Mapping[BlockId, Block]) -> Callable[[BlockId], Block]:
+def block_finder(blocks: Mapping[BlockId, Block]) -> BlockAt:
     """Gives an empty block where there is none."""
     return lambda block_id: blocks.get(block_id) or Block.of(block_id, [])

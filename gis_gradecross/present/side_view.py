@@ -10,7 +10,8 @@ from gis_gradecross.arrays import Array
 from gis_gradecross.present import svg
 from gis_gradecross.present.measures import Units
 from gis_gradecross.present.ranking import Crossing, Row
-from gis_gradecross.present.wording import compass, plain
+from gis_gradecross.present.wording import plain
+from gis_gradecross.units import compass
 
 LEAST_HEIGHT_SPAN_M = 0.9  # a level road must look level, not like its magnified noise
 
@@ -175,9 +176,11 @@ class SideView:
 
     def _ends(self, y: float, layout: Layout) -> list[str]:
         first, last = shapely.get_coordinates(self.lane["geometry"])[[0, -1]]
+        east, north = last - first
+        heading = math.atan2(north, east)
         return [
-            svg.text("quiet", layout.left + 2, y, plain(compass(*(first - last)))),
-            svg.text("quiet end", layout.width - 2, y, plain(compass(*(last - first)))),
+            svg.text("quiet", layout.left + 2, y, plain(compass(heading + math.pi))),
+            svg.text("quiet end", layout.width - 2, y, plain(compass(heading))),
         ]
 
 

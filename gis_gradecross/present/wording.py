@@ -1,12 +1,9 @@
 """What the pages say about a crossing, in plain words."""
 
-import math
-
 from gis_gradecross.present.measures import Units
 from gis_gradecross.present.ranking import Crossing, Survey
 
 PART_NAMES = {"wheelbase": "between its axles", "front": "at its front", "rear": "at its tail"}
-_COMPASS = "north north-east east south-east south south-west west north-west"
 
 
 def headline(crossing: Crossing) -> str:
@@ -76,7 +73,3 @@ def plain(code: str | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def compass(east: float, north: float) -> str:
-    return _COMPASS.split()[round(math.degrees(math.atan2(east, north)) / 45) % 8]

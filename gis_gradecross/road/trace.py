@@ -14,7 +14,7 @@ from gis_gradecross.terrain.strip import Strip
 
 APPROACH_M = 30.0
 """How far each approach is traced beyond the outer track, unless a vehicle needs more."""
-_WIDTHS_M = np.r_[np.arange(1.0, 8, 0.25), np.arange(8, 22.1, 0.5)]
+_WIDTHS_M = (1.0, 22.0)
 _STRAIGHT_M = 6.0
 """A road is taken as straight over the tracks and this far beyond them."""
 _LINK_ROWS = 3
@@ -163,15 +163,14 @@ class _Bands:
         slope = shifts * _SHIFT_M / _LINK_ROWS
         half_m = width_m / 2 * np.hypot(1, slope)
         total = np.where((shifts == 0) & (places == 0), 0.0, -np.inf)
+        edges_m, middle_m = np.arange(-32, 32, 0.125), places * _SHIFT_M - slope
         chosen = []
         for link in range(links):
             options = total[from_shift, from_place] - turn_cost
             chosen.append(options.argmax(axis=0))
             at = link * _LINK_ROWS + _LINK_ROWS // 2
             row = rows[at] + np.arange(-1, 2)[:, None]
-            edges_m = np.arange(-32, 32, 0.125)
             sums = self._up_to(row, v[at] + edges_m).sum(axis=0)
-            middle_m = places * _SHIFT_M - slope
             gain = np.interp(middle_m + half_m, edges_m, sums) - np.interp(
                 middle_m - half_m, edges_m, sums
             )

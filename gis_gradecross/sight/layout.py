@@ -10,12 +10,12 @@ from shapely.ops import substring
 from gis_gradecross.arrays import Array
 from gis_gradecross.findings import Crossing, Row
 from gis_gradecross.terrain.frame import Frame
+from gis_gradecross.units import compass
 
 FARTHEST_M = 2500.0
 """Along the track."""
 LEAST_ANGLE_DEG = 10.0
 SIDES = (-1, 1)
-_COMPASS = "east north-east north north-west west south-west south south-east"
 _ON_MAPPED_ROAD_M = 8.0
 _NEXT_TRACK_M = 10.0
 _TRACK_SPACING_M = 4.3
@@ -51,7 +51,7 @@ class Layout:
 
     def side_name(self, side: int) -> str:
         """The compass side of the track on which an approach lies."""
-        return _compass(complex(side * np.exp(1j * self.road.heading(0.0))))
+        return compass(float(self.road.heading(0.0)) + np.pi * (side < 0))
 
     def quadrants(self) -> Iterator[tuple[int, int, str]]:
         """Each side of the road's frame and way along the track, and where the driver looks."""
@@ -59,10 +59,6 @@ class Layout:
         for side in SIDES:
             for way in SIDES:
                 yield side, way, "left" if (side * way < 0) == to_the_left else "right"
-
-
-def _compass(direction: complex) -> str:
-    return _COMPASS.split()[round(float(np.angle(direction)) / (np.pi / 4)) % 8]
 
 
 def route_at(point: shapely.Point, routes: shapely.STRtree) -> shapely.LineString:

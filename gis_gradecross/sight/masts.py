@@ -1,6 +1,6 @@
 """Finding the masts around a crossing in a dense scan."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import shapely
@@ -9,7 +9,8 @@ from scipy import ndimage
 from gis_gradecross.findings import Row
 from gis_gradecross.sight.devices import Cloud, name_mast
 from gis_gradecross.sight.layout import Layout
-from gis_gradecross.terrain.blocks import BLOCK_CELLS, CELL_M, Block, BlockId, blocks_under
+from gis_gradecross.terrain.blocks import BLOCK_CELLS, CELL_M, Block, blocks_under
+from gis_gradecross.terrain.cells import BlockAt
 from gis_gradecross.terrain.mu import run_starts
 from gis_gradecross.terrain.raster import binned
 
@@ -35,7 +36,7 @@ _HIGHEST_M = 14.0
 
 
 def assets_at(
-    layout: Layout, block_at: Callable[[BlockId], Block], *, bare_terrain: bool = False
+    layout: Layout, block_at: BlockAt, *, bare_terrain: bool = False
 ) -> dict[str, list[Row]]:
     """A crossing's rows of `assets` and `warning_devices`."""
     if bare_terrain:
