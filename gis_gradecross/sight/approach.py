@@ -1,5 +1,6 @@
 """Following a road out from the crossing, as far as a driver needs to stop."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,6 +34,11 @@ _COASTED_M = 12.0
 """A road that fades is taken to go on so far, unless the ground speaks against it."""
 _AGAINST_ODDS = -0.8
 _JUNCTION_TURN = np.radians(55)
+_SHARP_TURN, _CORNER_M = np.radians(35), 10
+"""A road that turns so far within so many metres has a corner, and not a bend."""
+_LEAST_RADIUS_M = 7.0
+"""Of a car's turn."""
+_ROUNDINGS = 150
 _SIDE_ROAD_M = 60.0
 """A driver who turns in farther out than this has slowed, and decides on the through road."""
 _LEAST_SIDE_ROAD_M = 15.0
@@ -113,13 +119,28 @@ def _side_roads(ground: Carriageway, found: list[Approach], layout: Layout) -> l
     heading = np.unwrap(np.angle(np.diff(through)))
     # Where the through road does not go on, every driver has to turn.
     farthest_m = np.inf if np.ptp(heading) > _JUNCTION_TURN else _SIDE_ROAD_M
-    ways = []
+    ways = list(_other_arm(through, heading))
     for mouth, inside in ground.mouths(through, np.concatenate([each.vertices for each in found])):
         junction = int(np.abs(through - mouth).argmin())
         if 4 < junction - layout.rail_station_m < farthest_m:
             way = np.r_[through[: junction - 2], (through[junction] + mouth) / 2, mouth, inside]
             ways.append(Frame.along(way.real, way.imag, smoothing_m=2).vertices)
     return ways
+
+
+def _other_arm(through: Array, heading: Array) -> Iterator[Array]:
+    """A road that turns sharply may have come to a T, and taken one arm of it."""
+    turned = np.abs(heading[_CORNER_M:] - heading[:-_CORNER_M])
+    if turned.max(initial=0) < _SHARP_TURN:
+        return
+    before = int(turned.argmax())
+    after = min(before + _CORNER_M + 4, len(heading) - 1)
+    stem, arm = np.exp(1j * heading[[max(before - 4, 0), after]])
+    if abs((stem / arm).imag) < 0.25:
+        return
+    junction = through[before] + stem * ((through[after] - through[before]) / arm).imag / (stem / arm).imag
+    way = np.r_[through[: max(before - 4, 2)], junction, junction - arm * _CORNER_M]
+    yield Frame.along(way.real, way.imag, smoothing_m=2).vertices
 
 
 def _onward(ground: Carriageway, side: int, known: Array, reach_m: float) -> Approach:
@@ -132,8 +153,23 @@ def _onward(ground: Carriageway, side: int, known: Array, reach_m: float) -> App
     coast = slice(sure, sure + round(_COASTED_M / _STEP_M))
     sure += int(np.cumprod((odds[coast] > _AGAINST_ODDS) & is_scanned[coast]).sum())
     whole = np.r_[known, path]
-    frame = Frame.along(whole.real, whole.imag, smoothing_m=1.5)
-    return Approach(side, frame, min(known_m + sure * _STEP_M, frame.end_m))
+    frame = _drivable(Frame.along(whole.real, whole.imag, smoothing_m=1.5))
+    last = whole[len(known) + sure - 1]
+    return Approach(side, frame, float(np.abs(frame.vertices - last).argmin()))
+
+
+def _drivable(frame: Frame) -> Frame:
+    """A driver cuts a sharp corner, and so is farther out than its centrelines would say."""
+    line = frame.vertices.copy()
+    for _ in range(_ROUNDINGS):
+        bend = line[:-2] + line[2:] - 2 * line[1:-1]
+        step_m = np.abs(line[2:] - line[:-2]) / 2
+        excess = 1 - step_m**2 / (_LEAST_RADIUS_M * np.abs(bend) + 1e-9)
+        if excess.max() < 0.05:
+            break
+        line[1:-1] += bend / 2 * (excess > 0)
+        line = Frame.along(line.real, line.imag).vertices
+    return Frame(line[: len(frame.vertices)])
 
 
 def _best_path(ground: Carriageway, known: Array, steps: int) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from gis_gradecross.core.types import Array
 from gis_gradecross.terrain.blocks import BLOCK_CELLS, BLOCK_M, CELL_M, Block
+from gis_gradecross.terrain.filters import extreme
 from gis_gradecross.terrain.mu import run_starts
 
 LAYER_M = 0.5
@@ -20,18 +21,22 @@ STANDING_M = 0.6
 _SQUARES = BLOCK_CELLS // SQUARE_CELLS
 _OPENINGS = ((3, 1.0), (7, 2.2), (15, 5.0))
 """Window in squares, and the height above which a thing narrower than that is not ground."""
+_EVEN_STEP_M = 0.25
+"""Between neighbours on one piece of ground, and between the returns from it."""
+_LONGEST_BANK_SQUARES = 40
 _UNEVEN_M = 1.5
 """Beside a ditch or a bank, the real ground can lie this far above that of the squares."""
 _HEADROOM_M = 2.2
 _SHRUB_M = 4.0
 """A hedge or a bush is taken to reach the ground, even if some pulses get through it."""
 _HEDGE_M = 5.5
-_SAPLING_M = 6.5
+SAPLING_M = 6.5
 _EYE_LAYERS = 0b1100
 """From 1 to 2 m."""
 _BELOW_CROWNS = 0b11111
 """The layers up to 2.5 m."""
 _EVEN_SHARE = 0.72
+_DENSE_SPACING_M = 0.65
 _SPARSEST_PER_M2 = 0.55
 """With fewer returns, a hedge could lie between them."""
 _COARSEST_SURFACE_M = 2.1
@@ -91,15 +96,22 @@ def columns_of(
     lowest = low.z.astype(np.float32)
     square_ground = _square_ground(cell, lowest, filtered=not bare)
     ground = _interpolated(square_ground, cell)
+    # A square has the level of its lowest corner, so a bank would seem to stand on its own foot.
+    uphill = extreme(np.fmax, square_ground, 3).ravel()[_square_of(cell)]
+    ground = np.where(lowest < uphill + _EVEN_STEP_M, np.maximum(ground, lowest), ground)
     is_floor = bare | (lowest < ground + STANDING_M)
-    floor = _per_metre(cell[is_floor], lowest[is_floor], low.brightness[is_floor])
+    middle = block.take(first + (count - 1) // 2).z.astype(np.float32)
+    level = np.where(middle < lowest + _EVEN_STEP_M, middle, lowest)
+    if not bare:  # Of many noisy returns, some lie above any line that grazes the ground.
+        level[is_floor] = _smoothed(cell[is_floor], level[is_floor])
+    floor = _per_metre(cell[is_floor], level[is_floor], low.brightness[is_floor])
     if surface is not None and len(surface.keys):
         return _from_surface(surface, surface_cell_m, square_ground, floor)
     highest = block.take(first + count - 1)
     per_square = _per_square(cell)
     spacing_m = CELL_M * SQUARE_CELLS / np.sqrt(np.percentile(per_square[per_square > 0], 60))
     top = highest.z.astype(np.float32)
-    layers, solid_to = np.zeros(len(cell), np.uint32), lowest.copy()
+    layers, solid_to = np.zeros(len(cell), np.uint32), level.copy()
     seen = np.zeros_like(per_square, bool)
     if not bare:
         tall = np.flatnonzero(top > ground + STANDING_M)
@@ -202,7 +214,19 @@ def _filled_out(cell: Array, layers: Array, spacing_m: float) -> Array:
     high = high.reshape(BLOCK_CELLS, -1)
     is_crown = _crowded(high > 0, window + 2)
     around = _spread(high * is_crown, window).ravel()[cell]
-    return layers | (around | around >> 1 | around << 1) * is_crown.ravel()[cell]
+    if spacing_m > _DENSE_SPACING_M:
+        around |= around >> 1 | around << 1
+    return layers | around * is_crown.ravel()[cell]
+
+
+def _smoothed(cell: Array, level: Array) -> Array:
+    grids = np.zeros((2, BLOCK_CELLS + 2, BLOCK_CELLS + 2), np.float32)
+    padded = cell + 2 * (cell // BLOCK_CELLS) + BLOCK_CELLS + 3
+    grids[0].put(padded, level - level[:1])
+    grids[1].put(padded, 1)
+    grids = grids[:, :-2] + grids[:, 1:-1] + grids[:, 2:]
+    total, count = (grids[..., :-2] + grids[..., 1:-1] + grids[..., 2:]).reshape(2, -1)[:, cell]
+    return level[:1] + total / count
 
 
 def _per_metre(cell: Array, level: Array, brightness: Array) -> tuple[Array, Array]:
@@ -239,8 +263,23 @@ def _square_ground(cell: Array, lowest: Array, *, filtered: bool) -> Array:
         for window, height_m in _OPENINGS:
             eroded = np.where(empty, -np.inf, ndimage.minimum_filter(low, window))
             known &= low <= ndimage.maximum_filter(eroded, window) + height_m
+        known = _with_ramps(known, low)
     distance, nearest = ndimage.distance_transform_edt(~known, return_indices=True)
     return np.where(empty & (distance > 4), np.nan, low[tuple(nearest)]).astype(np.float32)
+
+
+def _with_ramps(known: Array, low: Array) -> Array:
+    """A road on a narrow bank is as narrow as a hedge, but is reached from the ground on foot."""
+    padded, is_ground = np.pad(low, 1, constant_values=np.inf), np.pad(known, 1).ravel()
+    rest = np.flatnonzero(~is_ground & np.isfinite(padded).ravel())
+    beside = rest[:, None] + np.array([-1, 1, -len(padded), len(padded)])
+    is_even = np.abs(padded.take(beside) - padded.take(rest)[:, None]) < _EVEN_STEP_M
+    for _ in range(_LONGEST_BANK_SQUARES):
+        reached = (is_ground[beside] & is_even).any(axis=1) & ~is_ground[rest]
+        if not reached.any():
+            break
+        is_ground[rest[reached]] = True
+    return is_ground.reshape(padded.shape)[1:-1, 1:-1]
 
 
 def _interpolated(square_ground: Array, cell: Array) -> Array:
@@ -312,7 +351,7 @@ class _Tops:
         thicket = _spread(thicket, 2 * small + 1) & ~_closed(on_ground, 2) & (not from_side)
         # From the air a small tree shows few of its low branches.
         leafy = _spread(_grid(cell[self.has_low]) & wide, 2 * small + 1).ravel()[cell]
-        sapling = leafy & (self.top_m < _SAPLING_M) & (not from_side)
+        sapling = leafy & (self.top_m < SAPLING_M) & (not from_side)
         return raised & (shrub | roof | thicket.ravel()[cell]) | sapling
 
     def _even_ones(self, among: Array) -> Array:

@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
 from gis_gradecross.core.types import Array, Row
 from gis_gradecross.sight.approach import LOOK_AHEAD_M, Approach, Driver, follow_approaches
@@ -113,7 +114,7 @@ class _Views:
     ) -> None:
         self.layout, self.scenery, self.requirement = layout, scenery, requirement
         self.bare_terrain, self._track = bare_terrain, TrackLevel(layout, scenery)
-        self._driver = cache(self._place_driver)
+        self._driver, self._ground_under = cache(self._place_driver), cache(self._seen_ground)
 
     def worst(self, approaches: list[Approach], way: int, road_kmh: float) -> tuple[Row, Hits]:
         """Of the ways into a junction, the one that decides, with what is in the way of any."""
@@ -202,11 +203,19 @@ class _Views:
             return 0.0
         return float(round(-100 * np.polyfit(station_m[known], level[known], 1)[0]))
 
+    def _seen_ground(self, approach: Approach) -> tuple[Array, Array]:
+        """Stations and levels. A gap is bridged along the road, which may be on a bank there."""
+        station_m = np.arange(approach.frame.end_m + 1)
+        x, y = approach.frame.xy(station_m[:, None], np.linspace(-1, 1, 3))
+        across = self.scenery.ground((x + 1j * y).ravel(), where_seen=True).reshape(x.shape)
+        if not (seen := np.isfinite(across).any(axis=1)).any():
+            return station_m, np.full(len(station_m), np.nan)
+        return station_m[seen], ndimage.median_filter(np.nanmedian(across[seen], axis=1), 3)
+
     def _levels(self, approach: Approach, station_m: Array) -> Array:
         """The fitted profile where the approach runs along that, and elsewhere the ground."""
         x, y = approach.frame.xy(station_m, 0.0)
-        around = (x + 1j * y)[:, None] + np.exp(2j * np.pi * np.arange(9) / 9)
-        level = np.median(self.scenery.ground(around.ravel()).reshape(around.shape), axis=1)
+        level = np.interp(station_m, *self._ground_under(approach))
         if self.layout.profile is None:
             return level
         along_m, aside_m = self.layout.road.locate(x, y)

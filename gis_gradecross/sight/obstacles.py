@@ -10,15 +10,16 @@ from scipy import ndimage
 
 from gis_gradecross.core.types import Array, Row
 from gis_gradecross.sight.approach import Driver
-from gis_gradecross.sight.columns import STANDING_M
+from gis_gradecross.sight.columns import SAPLING_M, STANDING_M
 from gis_gradecross.sight.layout import Layout
 from gis_gradecross.sight.scenery import Hits
+from gis_gradecross.terrain.blocks import CELL_M
 
 _SIDEWAYS_CLEAR_M = 1.3
 """Trains sweep this far outside the rails, so only wires, decks and trains are found there."""
 _POST_M = 1.9
 """A driver sees past what is smaller than this, such as a mast with its gate's mechanism."""
-_LEAST_CELLS = 4
+_LEAST_M2 = 1.0
 _SMALL_TREE_M = (4.2, 5.2)
 """A moving driver is soon past a thing of this size: of any shape, or round and leafy."""
 _CLUMP_CELL_M = 1.6
@@ -67,13 +68,13 @@ def sort_hits(hits: Hits, layout: Layout, driver: Driver) -> tuple[Hits, Hits]:
     # Traffic passes under what is over the road, and so under the rest of that one crown.
     crown = (share(is_tall & (from_middle_m < 1)) > 0) & (tall > 0.6) & (length_m < _CROWN_M)
     real = ~(vehicle | wire | crown | (share(on_road) > 0.7) | (count < 2))[group] & ~on_road
-    small = (count < _LEAST_CELLS) | (length_m <= _POST_M + spacing_m - 0.5)
-    small &= (count < _LEAST_CELLS) | (width_m < 2 * spacing_m)
+    small = (length_m <= _POST_M) & (width_m < 2 * CELL_M)
+    small |= count * spacing_m**2 < _LEAST_M2
     if driver.is_moving and (real & ~small[group] & (length_m < _SMALL_TREE_M[1])[group]).any():
         is_round = (width_m > 0.6 * length_m) & (length_m < _SMALL_TREE_M[1]) & ~smooth
         small |= (
             (is_round | (length_m < _SMALL_TREE_M[0]))
-            & (share(stands & ~hits.hangs) > 0.4)
+            & ((share(stands & ~hits.hangs) > 0.4) | (share(hits.height_m > SAPLING_M) == 0))
             & _is_alone(hits, group, real)
         )
     return hits.take(real & ~small[group]), hits.take(real & small[group])

@@ -64,13 +64,16 @@ class Scenery:
 
     columns_at: Callable[[BlockId], Columns | None]
 
-    def ground(self, place: Array) -> Array:
-        """The ground's level at places x + iy; NaN where nothing was scanned."""
+    def ground(self, place: Array, *, where_seen: bool = False) -> Array:
+        """The ground's level at places x + iy; NaN where nothing was scanned.
+
+        Unless it is asked for only `where_seen`, it is carried on under things and over gaps.
+        """
         level = np.full(len(place), np.nan)
         for columns, chosen, row, column in self._by_block(place.real, place.imag):
             coarse = columns.square_ground[row // SQUARE_CELLS, column // SQUARE_CELLS]
             fine = columns.floor[row // 2, column // 2]
-            level[chosen] = np.where(np.isnan(fine), coarse, fine)
+            level[chosen] = fine if where_seen else np.where(np.isnan(fine), coarse, fine)
         return level
 
     def window(self, west: int, south: int, side_m: int) -> Array:

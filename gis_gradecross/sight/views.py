@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from gis_gradecross.core.types import Array
 from gis_gradecross.sight.approach import Driver
+from gis_gradecross.sight.columns import STANDING_M
 from gis_gradecross.sight.layout import Layout
 from gis_gradecross.sight.obstacles import longest_hidden_m, sort_hits
 from gis_gradecross.sight.scenery import Hits, Scenery
@@ -27,6 +28,8 @@ _RAIL_M = 0.15
 _LEVELLED_M = 61
 """Bridges shorter than half of this do not lift or sink the track's level."""
 _UNSEEN_M = 2.0
+_LOW_M = 1.0
+"""A line that all but touches the ground for so long may be cut by it."""
 _FIRST_REACH_M = 125.0
 _WHOLE_OBSTACLE_M = 25.0
 _BESIDE_M = np.arange(0.8, 6.0, 0.8)
@@ -85,7 +88,7 @@ class TrackLevel:
         if not len(known):
             return np.full(len(s), np.nan)
         window = int(_LEVELLED_M / _STEP_M / 4) | 1
-        level = ndimage.median_filter(ground[known], window, mode="nearest")
+        level = ndimage.median_filter(ground[known], window, mode="reflect")
         return np.interp(np.arange(len(s)), 4 * known, level) + _RAIL_M
 
 
@@ -108,15 +111,15 @@ def look(
     x, y = layout.track.xy(way * s, 0.0)
     place, rays = x + 1j * y, _spaced(x + 1j * y - driver.place)
     done_m, seen_m, reach_m = -1.0, np.inf, max(required_m + _WHOLE_OBSTACLE_M, _FIRST_REACH_M)
-    ending, is_last = None, False
+    ending, is_last, grazed_m = None, False, np.inf
     while not is_last:
         near = s <= reach_m + _LEVELLED_M / 2
         targets = _Targets(
             s[near], place[near], track.level(way, reach_m)[: near.sum()] + target_height_m
         )
         fan = rays[(s[rays] > done_m) & (s[rays] <= reach_m)]
-        met, unseen_m = _cast(scenery, driver, targets, fan)
-        hits, seen_m = Hits.join([hits, met]), min(seen_m, unseen_m)
+        met, unseen_m, low_m = _cast(scenery, driver, targets, fan)
+        hits, seen_m, grazed_m = Hits.join([hits, met]), min(seen_m, unseen_m), min(grazed_m, low_m)
         done_m, reach_m = min(reach_m, s[-1]), 4 * reach_m
         is_last = done_m == s[-1] or seen_m + _WHOLE_OBSTACLE_M < done_m
         if len(met):
@@ -128,12 +131,13 @@ def look(
         seen_m = float(s[rays][max(int(np.searchsorted(s[rays], seen_m)) - 1, 0)])
     seen_m, within_m = float(min(seen_m, done_m)), min(required_m or np.inf, done_m)
     longest_m = longest_hidden_m(Hits.join([obstacles, small]), within_m)
+    grazing_m = max(seen_m - grazed_m, 0.0)
     if ending is None:
         ends_at = OPEN if seen_m > farthest_m - 1 else UNSEEN
-        return View(seen_m, 0.0, ends_at, seen_m, None, longest_m, Hits.join([]))
-    hidden_m, uncertainty_m = ending
+        return View(seen_m, grazing_m, ends_at, seen_m, None, longest_m, Hits.join([]))
+    hidden_m, uncertainty_m = ending[0], max(ending[1], ending[0] - grazed_m)
     if hidden_m > seen_m + _LONGEST_OVER_M:  # Something nearer may stand where the scan is blind.
-        return View(seen_m, 0.0, UNSEEN, seen_m, hidden_m, longest_m, obstacles)
+        return View(seen_m, grazing_m, UNSEEN, seen_m, hidden_m, longest_m, obstacles)
     return View(hidden_m, uncertainty_m, OBSTRUCTION, seen_m, hidden_m, longest_m, obstacles)
 
 
@@ -144,13 +148,14 @@ def _spaced(offset: Array) -> Array:
     return np.unique(np.r_[np.unique(effort.astype(int), return_index=True)[1], len(offset) - 1])
 
 
-def _cast(scenery: Scenery, driver: Driver, targets: _Targets, fan: Array) -> tuple[Hits, float]:
-    """What the lines meet, and the station of the first that crosses unscanned ground."""
-    eyes = np.full(len(fan), driver.place)
-    hits, unseen_m = _along(
-        scenery, eyes, driver.z, targets.place[fan], targets.z[fan], targets.s[fan]
-    )
-    return hits, float(targets.s[fan][unseen_m > _UNSEEN_M].min(initial=np.inf))
+def _cast(
+    scenery: Scenery, driver: Driver, targets: _Targets, fan: Array
+) -> tuple[Hits, float, float]:
+    """What the lines meet, and the stations of the first over unscanned ground and the first low."""
+    eyes, s = np.full(len(fan), driver.place), targets.s[fan]
+    hits, unseen_m, low_m = _along(scenery, eyes, driver.z, targets.place[fan], targets.z[fan], s)
+    blind, low = (s[each].min(initial=np.inf) for each in (unseen_m > _UNSEEN_M, low_m >= _LOW_M))
+    return hits, float(blind), float(low)
 
 
 def _beside(scenery: Scenery, driver: Driver, targets: _Targets, hits: Hits, done_m: float) -> Hits:
@@ -168,10 +173,10 @@ def _beside(scenery: Scenery, driver: Driver, targets: _Targets, hits: Hits, don
 
 def _along(
     scenery: Scenery, eye: Array, eye_z: float, target: Array, target_z: Array, station_m: Array
-) -> tuple[Hits, Array]:
-    """What lines meet, and how much of each passes over unscanned ground."""
+) -> tuple[Hits, Array, Array]:
+    """What lines meet, and how much of each passes over unscanned ground, and grazes the ground."""
     if not len(target):
-        return Hits.join([]), np.empty(0)
+        return Hits.join([]), np.empty(0), np.empty(0)
     count = (np.abs(target - eye) / _STRIDE_M).astype(int) + 1
     starts, line = np.cumsum(count) - count, np.repeat(np.arange(len(count)), count)
     origin = np.array([eye.real, eye.imag, np.full(len(eye), eye_z - _HIGHEST_TOP_M)])
@@ -179,12 +184,16 @@ def _along(
     stride = stride.repeat(count, axis=1)
     middle = origin.repeat(count, axis=1) + (np.arange(len(line)) - starts[line] + 0.5) * stride
     # Most of a line passes over open ground, so only some strides are looked at closely.
-    is_near, seen = scenery.screen(middle[0], middle[1], middle[2] - np.abs(stride[2]) / 2)
+    lowest_z = middle[2] - np.abs(stride[2]) / 2 - _LEVEL_DOUBT_M
+    is_near, seen = scenery.screen(middle[0], middle[1], lowest_z)
     near = np.flatnonzero(is_near)
     x, y, z = (middle[:, near, None] + stride[:, near, None] * _WITHIN_STRIDE).reshape(3, -1)
-    hits = scenery.probe(x, y, z, station_m[line[near]].repeat(len(_WITHIN_STRIDE)))
+    sampled = line[near].repeat(len(_WITHIN_STRIDE))
+    hits = scenery.probe(x, y, z, station_m[sampled])
+    is_low = z < scenery.ground(x + 1j * y, where_seen=True) + _LEVEL_DOUBT_M
+    low_m = np.bincount(sampled, is_low, len(count)) * _STRIDE_M / len(_WITHIN_STRIDE)
     hits = replace(hits, cut_m=hits.cut_m - _HIGHEST_TOP_M)
-    return hits, np.add.reduceat(~seen, starts, dtype=int) * _STRIDE_M
+    return hits, np.add.reduceat(~seen, starts, dtype=int) * _STRIDE_M, low_m
 
 
 def _ending(obstacles: Hits, driver: Driver, targets: _Targets) -> tuple[float, float] | None:
@@ -217,13 +226,15 @@ def _ending(obstacles: Hits, driver: Driver, targets: _Targets) -> tuple[float, 
     least, most = _EDGE_SPACINGS
     least = min(least + 1.2 * (np.median(first.spacing_m) - CELL_M), most)  # Few can crowd by luck.
     edge = np.clip(depths[7] - depths[0] if crowded else most, least, most)
+    # The ground has no edge past its returns.
+    edge = np.where(first.height_m[:, None] < STANDING_M, least, edge)
     earliest_m = hidden_from_m(edge, _HIGHEST_TOP_M)
     if np.isinf(earliest_m):
         rest = obstacles.take(obstacles.station_m > first.station_m.max())
         return _ending(rest, driver, targets)
     likely_m = hidden_from_m(_LIKELY_SHARE * edge, 0.0)
-    hidden_m = min(likely_m, earliest_m + _LONGEST_OVER_M)
     eye_spacings = _EYE_DOUBT_M * (1 - local.real) / first.spacing_m[:, None]
+    hidden_m = min(likely_m, hidden_from_m(edge + eye_spacings / 2, _HIGHEST_TOP_M) + _LONGEST_OVER_M)
     soonest_m = hidden_from_m(edge + eye_spacings, _LEVEL_DOUBT_M)
     latest_m = hidden_from_m(_LIKELY_SHARE * edge, -_LEVEL_DOUBT_M)
     if np.isinf(latest_m):  # The line may just as well pass it, and go on to something higher.

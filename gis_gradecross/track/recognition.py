@@ -34,6 +34,7 @@ _ODDS_RANGE = (-4.0, 4.0)
 _EVEN_ODDS = -0.6
 """The most that even ground counts against a railway: it may be paved over, or buried."""
 _VOUCHED_ODDS = 1.0
+_PLAIN_ODDS = 2.0
 _ON_LINE_ODDS = 1.7
 _OFF_LINE_ODDS = 1.0
 """The map is evidence too. A yard or a weedy track shows too faintly to be believed without it."""
@@ -112,7 +113,7 @@ def recognise(
     logits = recogniser()(sections.features)
     misread = logits[..., Ground.TOO_FLAT if in_feet else Ground.TOO_TALL]
     odds = np.logaddexp(logits[..., Ground.RAILWAY], misread) - logits[..., Ground.OTHER]
-    path, is_seen = _course(sections, _evidence(sections, odds, frame, vouched))
+    path, is_seen = _nearest_course(sections, _evidence(sections, odds, frame, vouched))
     on_path = np.arange(len(path)), path
     t = ndimage.gaussian_filter1d(sections.t[path], 3, mode="nearest")
     has_ground = sections.is_seen[on_path]
@@ -155,6 +156,18 @@ def _evidence(
     evidence -= np.interp(np.abs(sections.t), (2.5, _ON_LINE_M), (0, _OFF_LINE_COST))
     has_ground = sections.is_seen.any(axis=1, keepdims=True)
     return np.where(sections.is_seen, evidence, _EVEN_ODDS * has_ground)
+
+
+def _nearest_course(sections: Sections, evidence: Array) -> tuple[Array, Array]:
+    """The best course, unless it only leaves a plain track on the line for the one beside it."""
+    path, is_seen = _course(sections, evidence)
+    is_off = np.abs(sections.t) > _ON_LINE_M
+    away = np.flatnonzero(is_seen & is_off[path])
+    if len(away):
+        near, near_is_seen = _course(sections, np.where(is_off, _ODDS_RANGE[0], evidence))
+        if near_is_seen[is_seen].all() and evidence[away, near[away]].mean() > _PLAIN_ODDS:
+            return near, near_is_seen
+    return path, is_seen
 
 
 def _course(sections: Sections, evidence: Array) -> tuple[Array, Array]:
