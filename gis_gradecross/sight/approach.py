@@ -1,7 +1,7 @@
 """Following a road out from the crossing, as far as a driver needs to stop."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -30,11 +30,13 @@ _SECTION_ODDS, _LEAST_LIKENESS = 5.0, 0.45
 """For a cross-section like those before it. Open land reaches that correlation by chance."""
 _FORGETTING = 0.15
 _LEAST_ODDS = 0.25
+_FAINT_ODDS, _STRAY = 0.5, 0.3
+"""Where a road shows less, its course may stray sideways by that share of the way."""
 _COASTED_M = 12.0
 """A road that fades is taken to go on so far, unless the ground speaks against it."""
 _AGAINST_ODDS = -0.8
 _JUNCTION_TURN = np.radians(55)
-_SHARP_TURN, _CORNER_M = np.radians(35), 10
+_SHARP_TURN, _CORNER_M = np.radians(27), 10
 """A road that turns so far within so many metres has a corner, and not a bend."""
 _LEAST_RADIUS_M = 7.0
 """Of a car's turn."""
@@ -53,6 +55,12 @@ class Approach:
     frame: Frame
     followed_m: float
     """The station up to which it is known to be road."""
+    faint_m: Array = field(default_factory=lambda: np.empty(0))
+    """The stations of the steps at which it hardly showed."""
+
+    def doubt_m(self, station_m: float) -> float:
+        """How far to one side the real road may be by a station."""
+        return _STRAY * _STEP_M * int((self.faint_m < station_m).sum())
 
     def place(self, station_m: float) -> complex:
         return complex(*self.frame.xy(station_m, 0.0))
@@ -138,7 +146,9 @@ def _other_arm(through: Array, heading: Array) -> Iterator[Array]:
     stem, arm = np.exp(1j * heading[[max(before - 4, 0), after]])
     if abs((stem / arm).imag) < 0.25:
         return
-    junction = through[before] + stem * ((through[after] - through[before]) / arm).imag / (stem / arm).imag
+    junction = (
+        through[before] + stem * ((through[after] - through[before]) / arm).imag / (stem / arm).imag
+    )
     way = np.r_[through[: max(before - 4, 2)], junction, junction - arm * _CORNER_M]
     yield Frame.along(way.real, way.imag, smoothing_m=2).vertices
 
@@ -155,7 +165,8 @@ def _onward(ground: Carriageway, side: int, known: Array, reach_m: float) -> App
     whole = np.r_[known, path]
     frame = _drivable(Frame.along(whole.real, whole.imag, smoothing_m=1.5))
     last = whole[len(known) + sure - 1]
-    return Approach(side, frame, float(np.abs(frame.vertices - last).argmin()))
+    faint_m = known_m + _STEP_M * np.flatnonzero(ground.odds_at(path) < _FAINT_ODDS)
+    return Approach(side, frame, float(np.abs(frame.vertices - last).argmin()), faint_m)
 
 
 def _drivable(frame: Frame) -> Frame:

@@ -212,7 +212,7 @@ def _filled_out(cell: Array, layers: Array, spacing_m: float) -> Array:
     high: Array = np.zeros(BLOCK_CELLS**2, np.uint32)
     high[cell] = layers & ~np.uint32(_BELOW_CROWNS)
     high = high.reshape(BLOCK_CELLS, -1)
-    is_crown = _crowded(high > 0, window + 2)
+    is_crown = _crowded(high > 0, window + 2, spacing_m)
     around = _spread(high * is_crown, window).ravel()[cell]
     if spacing_m > _DENSE_SPACING_M:
         around |= around >> 1 | around << 1
@@ -330,7 +330,7 @@ class _Tops:
         """Which are the top of something solid, and not a canopy or a wire."""
         cell, raised = self.cell, self.underside_m > STANDING_M
         small, large = (round(spacings * self.spacing_m / CELL_M) for spacings in (2.2, 8))
-        trees = _crowded(_grid(cell[self.top_m > _SHRUB_M]), 2 * small + 1)
+        trees = _crowded(_grid(cell[self.top_m > _SHRUB_M]), 2 * small + 1, self.spacing_m)
         below_trees = _spread(trees, 2 * small + 1).ravel()[cell] | (self.top_m > _SHRUB_M)
         shrub = (self.underside_m < _HEADROOM_M) | ~below_trees
         shut = ~_closed(on_ground, small)
@@ -340,7 +340,7 @@ class _Tops:
         covered = _closed(_grid(cell), small + 1)
         # Too high for a shrub and too narrow for a roof: a tall hedge, unless it is a mere wire.
         crown = (self.top_m > _HEDGE_M) | (np.abs(self.underside_m - _HEADROOM_M - 0.5) < 0.5)
-        crowns = _spread(_crowded(_grid(cell[crown]), 2 * small + 1), large | 1)
+        crowns = _spread(_crowded(_grid(cell[crown]), 2 * small + 1, self.spacing_m), large | 1)
         hedge = _spread(~_closed(~covered, 2), 2 * small + 1) & ~crowns
         shrub |= (
             hedge.ravel()[cell] & (self.top_m <= _HEDGE_M) & ~(on_ground.ravel()[cell] & from_side)
@@ -392,9 +392,10 @@ def _spread(mask: Array, window: int, *, mirrored: bool = False) -> Array:
     return both
 
 
-def _crowded(mask: Array, window: int) -> Array:
+def _crowded(mask: Array, window: int, spacing_m: float) -> Array:
     """Without the cells that have too few others around them for a crown, as a wire's have."""
-    return mask & (ndimage.uniform_filter(mask.astype(np.float32), window) * window**2 > 3.5)
+    around = ndimage.uniform_filter(mask.astype(np.float32), window) * window**2
+    return mask & (around > (6.5 if spacing_m < _DENSE_SPACING_M else 3.5))
 
 
 def _closed(mask: Array, window: int) -> Array:

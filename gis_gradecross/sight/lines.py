@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import shapely
@@ -165,14 +165,19 @@ class _Views:
         driver, placing = self._driver(approach, road_kmh)
         wanted = self.requirement.need(road_kmh, placing["grade_percent"])
         required_m = (options.train_speed_kmh or 0.0) * wanted.m_per_kmh
-        view = look(
+        view_of = partial(
+            look,
             self._track,
-            driver,
-            way,
+            way=way,
             target_height_m=options.target_height_m,
             required_m=required_m,
             farthest_m=_farthest_m(required_m),
         )
+        view = view_of(driver)
+        if view.reliable_m >= required_m:
+            for other in map(view_of, self._misplaced(driver, placing["eye_m"])):
+                doubt_m = max(view.uncertainty_m, view.available_m - other.reliable_m)
+                view = replace(view, uncertainty_m=doubt_m)
         if self.bare_terrain and view.hidden_from_m is not None:
             # All that bare ground can show is where the view ends at the latest.
             view = replace(view, available_m=view.hidden_from_m, ends_at=OBSTRUCTION)
@@ -191,6 +196,16 @@ class _Views:
             "speeds_tried": None,
             "geometry": shapely.LineString([(driver.place.real, driver.place.imag), end]),
         }, view.obstacles
+
+    def _misplaced(self, driver: Driver, eye_m: float) -> list[Driver]:
+        """Where else the driver may be, on a road that shows too faintly to be sure of."""
+        station_m, approach = self.layout.rail_station_m + eye_m, driver.approach
+        if (doubt_m := approach.doubt_m(station_m)) < SAME_EYE_M:
+            return []
+        x, y = approach.frame.xy(station_m, np.array([-doubt_m, doubt_m]))
+        eye_z = self.scenery.ground(x + 1j * y) + self.requirement.conditions.options.eye_height_m
+        places = zip(x + 1j * y, np.fmax(eye_z, driver.z), strict=True)
+        return [replace(driver, place=place, z=z) for place, z in places]
 
     def _grade_percent(self, approach: Approach, road_kmh: float) -> float:
         """Towards the rails, in whole percent: over the braking, or under a truck that waits."""

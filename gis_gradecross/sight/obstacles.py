@@ -22,7 +22,7 @@ _POST_M = 1.9
 _LEAST_M2 = 1.0
 _SMALL_TREE_M = (4.2, 5.2)
 """A moving driver is soon past a thing of this size: of any shape, or round and leafy."""
-_CLUMP_CELL_M = 1.6
+_CLUMP_SPACINGS = 3.2
 _CROWN_M = 16.0
 _VEHICLE_HEIGHT_M = 4.6
 _VEHICLE_LENGTH_M = 25.0
@@ -84,7 +84,7 @@ def _is_alone(hits: Hits, group: Array, among: Array) -> Array:
     """By group: whether it stands clear of the others, and is not part of a row or a thicket."""
     alone = np.ones(group.max() + 1, bool)
     if among.any():
-        clump = _groups(hits.take(among), _CLUMP_CELL_M)
+        clump = _groups(hits.take(among), _CLUMP_SPACINGS * np.median(hits.spacing_m))
         alone[group[among]] = (_sizes(hits.place[among], clump)[1] < _SMALL_TREE_M[-1])[clump]
     return alone
 

@@ -61,6 +61,10 @@ class View:
     longest_hidden_m: float
     obstacles: Hits
 
+    @property
+    def reliable_m(self) -> float:
+        return max(self.available_m - self.uncertainty_m, 0.0)
+
 
 @dataclass(frozen=True)
 class _Targets:
@@ -151,7 +155,7 @@ def _spaced(offset: Array) -> Array:
 def _cast(
     scenery: Scenery, driver: Driver, targets: _Targets, fan: Array
 ) -> tuple[Hits, float, float]:
-    """What the lines meet, and the stations of the first over unscanned ground and the first low."""
+    """What the lines meet; the station of the first over unscanned ground; of the first low one."""
     eyes, s = np.full(len(fan), driver.place), targets.s[fan]
     hits, unseen_m, low_m = _along(scenery, eyes, driver.z, targets.place[fan], targets.z[fan], s)
     blind, low = (s[each].min(initial=np.inf) for each in (unseen_m > _UNSEEN_M, low_m >= _LOW_M))
@@ -234,7 +238,9 @@ def _ending(obstacles: Hits, driver: Driver, targets: _Targets) -> tuple[float, 
         return _ending(rest, driver, targets)
     likely_m = hidden_from_m(_LIKELY_SHARE * edge, 0.0)
     eye_spacings = _EYE_DOUBT_M * (1 - local.real) / first.spacing_m[:, None]
-    hidden_m = min(likely_m, hidden_from_m(edge + eye_spacings / 2, _HIGHEST_TOP_M) + _LONGEST_OVER_M)
+    hidden_m = min(
+        likely_m, hidden_from_m(edge + eye_spacings / 2, _HIGHEST_TOP_M) + _LONGEST_OVER_M
+    )
     soonest_m = hidden_from_m(edge + eye_spacings, _LEVEL_DOUBT_M)
     latest_m = hidden_from_m(_LIKELY_SHARE * edge, -_LEVEL_DOUBT_M)
     if np.isinf(latest_m):  # The line may just as well pass it, and go on to something higher.

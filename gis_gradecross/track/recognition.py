@@ -34,7 +34,7 @@ _ODDS_RANGE = (-4.0, 4.0)
 _EVEN_ODDS = -0.6
 """The most that even ground counts against a railway: it may be paved over, or buried."""
 _VOUCHED_ODDS = 1.0
-_PLAIN_ODDS = 2.0
+_NEXT_TRACK_M = 7.0
 _ON_LINE_ODDS = 1.7
 _OFF_LINE_ODDS = 1.0
 """The map is evidence too. A yard or a weedy track shows too faintly to be believed without it."""
@@ -159,13 +159,14 @@ def _evidence(
 
 
 def _nearest_course(sections: Sections, evidence: Array) -> tuple[Array, Array]:
-    """The best course, unless it only leaves a plain track on the line for the one beside it."""
+    """The best course, unless it only leaves a track on the line for the one beside it."""
     path, is_seen = _course(sections, evidence)
     is_off = np.abs(sections.t) > _ON_LINE_M
     away = np.flatnonzero(is_seen & is_off[path])
     if len(away):
         near, near_is_seen = _course(sections, np.where(is_off, _ODDS_RANGE[0], evidence))
-        if near_is_seen[is_seen].all() and evidence[away, near[away]].mean() > _PLAIN_ODDS:
+        is_beside = np.abs(sections.t[path] - sections.t[near]).max() < _NEXT_TRACK_M
+        if is_beside and near_is_seen[is_seen].all() and evidence[away, near[away]].mean() > 0:
             return near, near_is_seen
     return path, is_seen
 

@@ -72,3 +72,31 @@ def test_in_a_terrain_model_a_road_is_known_by_its_ditches(flat):
     land.z -= 0.5 * np.exp(-(((off_m - 4.5) / 0.9) ** 2)) + 0.02 * np.minimum(off_m, 3)
     line = land.look(road_kmh=50, bare=True).lines["approach", 1, 1]
     assert _eye(line, land).distance(BEND.interpolate(EYE_M)) < 2
+
+
+def test_a_driver_cuts_a_hairpin_and_so_decides_farther_out(flat):
+    arm = shapely.LineString([(0, 0), (0, 45), (90, 15)])
+    land = _land(flat, arm, shapely.LineString([(0, 45), (-90, 75)])).top((22, 12, 34, 22), 6)
+    eye = _eye(land.look(road_kmh=50).lines["approach", 1, 1], land)
+    assert eye.distance(arm) < 3
+    assert 3 < arm.project(eye) - EYE_M < 12
+
+
+def test_a_driver_on_a_narrow_embankment_is_on_top_of_it(flat):
+    land = _land(flat, shapely.LineString([(0, 0), (0, 200)]))
+    land.z -= np.clip((np.abs(land.x) - 3) * 2, 0, 3) * np.clip((land.y - 5) / 20, 0, 1)
+    lines = land.look(road_kmh=40).lines
+    assert {lines["approach", 1, way]["reason_code"] for way in (-1, 1)} == {"view_clear"}
+
+
+def test_a_view_is_not_clear_if_a_faint_road_may_run_behind_something(flat):
+    def judged(road):
+        land = _land(flat).top((7, 52, 12, 62), 5)
+        land.roads = [road]
+        off_m = np.abs(land.x)
+        land.z -= 0.5 * np.exp(-(((off_m - 4.5) / 0.9) ** 2)) + 0.02 * np.minimum(off_m, 3)
+        line = land.look(road_kmh=50).lines["approach", 1, -1]
+        return line["status"], line["road_lost"]
+
+    assert judged(shapely.LineString([(0, -200), (0, 200)])) == ("clear", False)
+    assert judged(shapely.LineString([(500, 0), (501, 0)])) == ("not_observed", False)

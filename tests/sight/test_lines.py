@@ -182,3 +182,20 @@ def test_a_downgrade_moves_the_driver_back_and_an_upgrade_slows_the_start(flat):
     assert [lines["approach", side, 1]["grade_percent"] for side in (1, -1)] == [-5, 5]
     assert lines[NORTH_EAST]["eye_m"] > 39.5 > 37 > lines["approach", -1, 1]["eye_m"]
     assert lines["stopped", -1, 1]["required_m"] > 1.7 * lines["stopped", 1, 1]["required_m"]
+
+
+@pytest.mark.parametrize(
+    ("below_m", "status"), [(0.4, "clear"), (0.08, "not_observed"), (-0.3, "blocked")]
+)
+def test_a_line_that_all_but_touches_a_bank_is_not_clear(flat, below_m, status):
+    land = flat(4)
+    line_m = 1.35 - 0.3 * 15 / EYE_Y
+    crest = np.clip(1 - np.hypot(np.maximum(np.abs(land.x - 30) - 8, 0), land.y - 15) / 8, 0, 0.7)
+    land.z += (line_m - below_m) * crest / 0.7
+    assert land.look().lines[NORTH_EAST]["status"] == status
+
+
+def test_a_wire_does_not_make_the_hedge_beneath_it_a_tree(flat):
+    land = flat(8).top((20, 10, 50, 11.6), 3.9)
+    land.add(23.0, np.arange(-40, 40, 0.45), 7.5)
+    assert land.look().lines[NORTH_EAST]["available_m"] == pytest.approx(_behind(20, 10), abs=2)

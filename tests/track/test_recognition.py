@@ -8,10 +8,12 @@ from gis_gradecross.core.settings import Settings
 from gis_gradecross.core.units import FOOT_M
 from gis_gradecross.simulation import lookalikes
 from gis_gradecross.simulation.scene import random_scene
+from gis_gradecross.simulation.sensors import Sensor
 from gis_gradecross.terrain.blocks import Block, pack
 from gis_gradecross.terrain.cells import Cells, ground_cells
 from gis_gradecross.terrain.points import Points
 from gis_gradecross.track.recognition import recognise
+from gis_gradecross.training.lines import simulated_cells
 
 LENGTH_M = 400
 SCENE = random_scene(21, LENGTH_M, spacing_m=400, kinds=["crossing"], tracks=1)
@@ -105,3 +107,12 @@ def test_the_bed_shows_the_unit_of_height(plain):
 
 def test_no_ground_is_no_railway(plain):
     assert not recognise(line_at(500), plain).is_seen.any()
+
+
+def test_a_line_beside_a_double_track_is_not_moved_from_one_to_the_other():
+    scene = random_scene(611, 560, spacing_m=140, kinds=["crossing"])
+    sensor = Sensor.typical("airborne", 2)
+    line = scene.centreline(sensor.centreline_error_m)
+    assert len(scene.line.track_t) == 2
+    found = recognise(line, simulated_cells(scene, sensor, Settings())).line
+    assert found is line
