@@ -1,6 +1,6 @@
 """How well `inspect` finds and measures crossings, by default and with `--preset paper`.
 
-    python benchmarks/accuracy.py [--km 15] [--seed 5000] [--data ../shared/data]
+    python -m benchmarks.accuracy [--km 15] [--seed 5000] [--data ../shared/data]
 
 Every figure comes from running `inspect` on files. Simulated and real data are kept apart.
 """

@@ -1,6 +1,6 @@
 """How fast a national database is read and matched, and how often matching is right.
 
-python benchmarks/inventory.py [speed|accuracy]
+python -m benchmarks.inventory [speed|accuracy]
 """
 
 import sys

@@ -1,6 +1,6 @@
 """How well `inspect` maps and judges junctions, kerbs, medians and paved track, at 3 points/m².
 
-    python benchmarks/layouts.py [--sites 6] [--seed 8000] [--data ../shared/data]
+    python -m benchmarks.layouts [--sites 6] [--seed 8000] [--data ../shared/data]
 
 Flush and street track are given a list of their crossings, 6 m off. Each outside cloud is also
 split at random into halves, whose figures are compared.
@@ -16,10 +16,10 @@ import geopandas as gpd
 import laspy
 import numpy as np
 import pandas as pd
-from accuracy import CLEARANCE_M, paired, print_markdown
 from joblib import Parallel, delayed
 
 import gis_gradecross as gradecross
+from benchmarks.accuracy import CLEARANCE_M, paired, print_markdown
 from gis_gradecross.simulation.layouts import LAYOUTS
 
 LISTED = ("flush", "street")

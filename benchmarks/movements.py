@@ -1,4 +1,4 @@
-"""What movements and `route` cost, in processor time: python benchmarks/movements.py FOLDER
+"""What movements and `route` cost, in processor time: python -m benchmarks.movements FOLDER
 
 A short simulated line is inspected. Its crossings are then copied, with all their rows, until the
 results hold 5,000.

@@ -1,4 +1,4 @@
-"""What the map and the report cost: python benchmarks/pages.py [CROSSINGS ...]
+"""What the map and the report cost: python -m benchmarks.pages [CROSSINGS ...]
 
 The floor is the time to do nothing but decode the rasters that the pages show.
 """
@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import rasterio
-from browser import Page, launch
-from sample_results import sample_results, write_sample_rasters
 
+from benchmarks.browser import Page, launch
+from benchmarks.sample_results import sample_results, write_sample_rasters
 from gis_gradecross.reporting.pages import write_pages
 
 WHEN_DRAWN = "requestAnimationFrame(() => setTimeout(() => arguments[0](performance.now())))"

@@ -1,6 +1,6 @@
 """Build the recogniser of railways, or measure it on real places that it has not seen.
 
-    python benchmarks/recogniser.py [--data ../shared/data] [--out FILE.npz]
+    python -m benchmarks.recogniser [--data ../shared/data] [--out FILE.npz]
 
 With `--out` it learns from simulation and from every real place, and writes the network. Without,
 it learns twice, each time without half of the places, and prints how it does on those.

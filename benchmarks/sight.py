@@ -1,6 +1,6 @@
 """Sight distance, assets and change against the simulator's truth, and the time that they take.
 
-python benchmarks/sight.py FOLDER [--seeds 600 601 ...] [--only sight assets change]
+python -m benchmarks.sight FOLDER [--seeds 600 601 ...] [--only sight assets change]
 
 Scans are simulated once, and kept in FOLDER.
 """

@@ -1,6 +1,6 @@
 """Time `gradecross inspect` beside PDAL and beside bare decompression, in one run.
 
-    python benchmarks/speed.py WORK_DIR [--pdal PATH] [--cases dense other tiles ...]
+    python -m benchmarks.speed WORK_DIR [--pdal PATH] [--cases dense other tiles ...]
 
 The simulated inputs are kept in WORK_DIR for the next run. `long` needs about 10 GB there.
 """
@@ -20,7 +20,8 @@ from pathlib import Path
 import laspy
 import pandas as pd
 import psutil
-from speed_inputs import (
+
+from benchmarks.speed_inputs import (
     COPIES,
     Inputs,
     airborne_tiles,
@@ -29,7 +30,6 @@ from speed_inputs import (
     other_line,
     terrain_tiles,
 )
-
 from gis_gradecross import read_results
 from gis_gradecross.commands.simulate import simulate_survey
 from gis_gradecross.read.las import USED

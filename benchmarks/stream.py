@@ -1,6 +1,6 @@
 """Speed, delay, memory and agreement of `stream`, on simulated runs.
 
-python benchmarks/stream.py [--folder DIR] [--length M] [--scans N]
+python -m benchmarks.stream [--folder DIR] [--length M] [--scans N]
 """
 
 import argparse
