@@ -60,7 +60,7 @@ def step_features(corridor: Corridor, strip: Strip) -> Steps:
 
     def lines(grid: Array, angle: Array) -> Array:
         shift = np.rint(across / np.tan(angle)).astype(np.intp)
-        return grid[np.clip(row[:, None] + shift, 0, len(grid) - 1), column]
+        return grid.take(np.clip(row[:, None] + shift, 0, len(grid) - 1) * grid.shape[1] + column)
 
     def bumpiness(heights: Array) -> Array:
         bends = ndimage.correlate1d(heights, [-0.5, 0, 0, 1, 0, 0, -0.5], axis=1, mode="nearest")

@@ -148,12 +148,13 @@ class _FineGrids:
         ground, local = ground.take(inside), local[inside]
         row, column = (local.real + reach_m) / _FINE_M, (local.imag + reach_m) / _FINE_M
         shape = (round(2 * reach_m / _FINE_M) + 1,) * 2
+        means = ground.local_means(row, column, shape)
 
         def grid(values: Array, sigma_m: float) -> Array:
             if not values.any():
                 return np.zeros(shape, np.float32)
             sigma = np.full(2, ground.blur_m(sigma_m) / _FINE_M)
-            return ground.mean_grid(values.astype(np.float32), row, column, shape, sigma)
+            return means(values.astype(np.float32), sigma)
 
         z = ground.cells.z - strip.bed_level_m(ground.s)
         # On a slope, a mean of scattered points is noisy; a mean of their residuals is not.

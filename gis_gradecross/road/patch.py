@@ -52,10 +52,11 @@ def road_patch(
     z = (site.cells.z - strip.bed_level_m(site.s))[inside]
     along = along.take(inside)
     row, column = (along.s - u[0]) / ROW_M, (along.t - v[0]) / COLUMN_M
+    means = along.local_means(row, column, shape)
 
     def grid(values: Array, along_m: float, across_m: float) -> Array:
         sigma = np.array([site.blur_m(along_m) / ROW_M, site.blur_m(across_m) / COLUMN_M])
-        return along.mean_grid(values, row, column, shape, sigma)
+        return means(values, sigma)
 
     def rest(heights: Array) -> Array:
         return z - sampled(heights, row, column)

@@ -10,9 +10,9 @@ from scipy import ndimage
 
 from gis_gradecross.core.types import Array, Row
 from gis_gradecross.sight.approach import Driver
-from gis_gradecross.sight.columns import SAPLING_M, STANDING_M
 from gis_gradecross.sight.layout import Layout
 from gis_gradecross.sight.scenery import Hits
+from gis_gradecross.sight.solids import SAPLING_M, STANDING_M
 from gis_gradecross.terrain.blocks import CELL_M
 
 _SIDEWAYS_CLEAR_M = 1.3

@@ -6,7 +6,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from gis_gradecross.core.types import Array
-from gis_gradecross.sight.columns import LAYER_M, LAYERS, SQUARE_CELLS, STANDING_M, Columns
+from gis_gradecross.sight.columns import LAYER_M, LAYERS, Columns
+from gis_gradecross.sight.masks import SQUARE_CELLS
+from gis_gradecross.sight.solids import STANDING_M
 from gis_gradecross.terrain.blocks import BLOCK_CELLS, BLOCK_M, CELL_M, BlockId
 from gis_gradecross.terrain.mu import run_starts
 

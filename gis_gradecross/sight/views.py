@@ -8,10 +8,10 @@ from scipy import ndimage
 
 from gis_gradecross.core.types import Array
 from gis_gradecross.sight.approach import Driver
-from gis_gradecross.sight.columns import STANDING_M
 from gis_gradecross.sight.layout import Layout
 from gis_gradecross.sight.obstacles import longest_hidden_m, sort_hits
 from gis_gradecross.sight.scenery import Hits, Scenery
+from gis_gradecross.sight.solids import STANDING_M
 from gis_gradecross.terrain.blocks import CELL_M
 
 OBSTRUCTION, UNSEEN, OPEN = "obstruction", "unseen", "open"

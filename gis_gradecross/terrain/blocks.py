@@ -38,10 +38,12 @@ def pack(points: Points) -> dict[BlockId, Array]:
         points = points.take(possible)
     if not len(points):
         return {}
-    fine_x = np.floor(points.x * _FINE_PER_M).astype(np.int64)
-    fine_y = np.floor(points.y * _FINE_PER_M).astype(np.int64)
-    x, y = fine_x.astype(np.uint32), fine_y.astype(np.uint32)
-    z_mm = ((points.z - LOWEST_M) * 1000 + 0.5).astype(np.uint32)
+    west, south = int(points.x.min() // BLOCK_M), int(points.y.min() // BLOCK_M)
+    x, y = (
+        ((values - first * BLOCK_M) * _FINE_PER_M).astype(np.int32).view(np.uint32)
+        for values, first in ((points.x, west), (points.y, south))
+    )
+    z_mm = ((points.z - LOWEST_M) * 1000 + 0.5).astype(np.int32).view(np.uint32)
     halves = np.empty((len(points), 2), "<u4")
     halves[:, 1] = (y & 0x1FE0) << 19 | (x & 0x1FE0) << 11 | z_mm >> 8
     halves[:, 0] = (
@@ -51,21 +53,20 @@ def pack(points: Points) -> dict[BlockId, Array]:
         | _BRIGHTNESS.take(points.intensity) << 6
         | ((points.strip & 15) << 2 | points.kind)
     )
-    return _split(halves.view("<u8").ravel(), fine_x >> 13, fine_y >> 13)
+    return _split(halves.view("<u8").ravel(), x >> 13, y >> 13, west, south)
 
 
-def _split(keys: Array, column: Array, row: Array) -> dict[BlockId, Array]:
-    west, south = column.min(), row.min()
-    rows = row.max() - south + 1
-    label = (column - west) * rows + (row - south)
-    # NumPy sorts small integers in linear time.
-    label = label.astype(np.min_scalar_type(label.max()))
+def _split(keys: Array, column: Array, row: Array, west: int, south: int) -> dict[BlockId, Array]:
+    """Each key's `column` and `row` count from the block at `west` and `south`."""
+    rows = int(row.max()) + 1
+    kind = np.min_scalar_type((int(column.max()) + 1) * rows)  # Small integers sort in linear time.
+    label = column.astype(kind) * rows + row.astype(kind)
     order = np.argsort(label, kind="stable")
     label = label.take(order)
     starts = np.flatnonzero(np.r_[True, label[1:] != label[:-1]])
     parts = np.split(keys.take(order), starts[1:])
     return {
-        (int(west + name // rows), int(south + name % rows)): part
+        (west + name // rows, south + name % rows): part
         for name, part in zip(label[starts].tolist(), parts, strict=True)
     }
 
@@ -89,7 +90,7 @@ class Block:
         return Block(self.id, self.keys[chosen])
 
     def _bits(self, shift: int, width: int) -> Array:
-        return (self.keys >> shift).astype(np.int32) & (1 << width) - 1
+        return (self.keys >> shift).view("<i4")[::2] & (1 << width) - 1
 
     @property
     def cell(self) -> Array:

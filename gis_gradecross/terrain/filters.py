@@ -1,5 +1,8 @@
 """Filters for grids, which work around their gaps."""
 
+from collections.abc import Iterable
+from functools import cache, partial
+
 import numpy as np
 from scipy import ndimage
 
@@ -8,11 +11,31 @@ from gis_gradecross.core.types import Array
 
 def binned(row: Array, column: Array, shape: tuple[int, int], values: Array | None = None) -> Array:
     """Sum values, or count them, in the cells nearest to fractional indices."""
+    return _summed(_nearest_cells(row, column, shape), shape, values)
+
+
+def _nearest_cells(row: Array, column: Array, shape: tuple[int, int]) -> Array:
+    """Flat indices; one past the last for what is off the grid."""
     row, column = np.rint(row).astype(np.intp), np.rint(column).astype(np.intp)
     inside = (row >= 0) & (row < shape[0]) & (column >= 0) & (column < shape[1])
-    size = shape[0] * shape[1]
-    sums = np.bincount(np.where(inside, row * shape[1] + column, size), values, size + 1)
-    return sums[:size].reshape(shape).astype(np.float32)
+    return np.where(inside, row * shape[1] + column, shape[0] * shape[1])
+
+
+def _summed(cell: Array, shape: tuple[int, int], values: Array | None) -> Array:
+    return np.bincount(cell, values, shape[0] * shape[1] + 1)[:-1].reshape(shape).astype(np.float32)
+
+
+class LocalMeans:
+    """Gap-free grids of the weighted local mean of values at the same scattered places."""
+
+    def __init__(self, row: Array, column: Array, shape: tuple[int, int], weights: Array) -> None:
+        self._cell, self._shape, self._weights = _nearest_cells(row, column, shape), shape, weights
+        self._weights_near = cache(partial(blurred, _summed(self._cell, shape, weights)))
+
+    def __call__(self, values: Array, sigma_cells: Iterable[float]) -> Array:
+        along, across = sigma_cells
+        sums = blurred(_summed(self._cell, self._shape, values * self._weights), (along, across))
+        return _mean_leaning_on_coarser(sums, self._weights_near((along, across)))
 
 
 def blurred(grid: Array, sigma_cells: float | tuple[float, float]) -> Array:
@@ -45,9 +68,18 @@ def _mean_leaning_on_coarser(sums: Array, weights: Array) -> Array:
     if weights.min() > 10 * lean or max(rows, columns) <= 2:
         return sums / np.maximum(weights, np.float32(1e-12))
     coarse = _mean_leaning_on_coarser(_halved(sums), _halved(weights))
-    doubled = ndimage.uniform_filter(coarse.repeat(2, 0).repeat(2, 1), 3)[:rows, :columns]
+    doubled = _doubled(_doubled(coarse.T).T)[:rows, :columns]
     shortfall = np.maximum(10 * lean - weights, 0) / 10
     return (sums + shortfall * doubled) / (weights + shortfall)
+
+
+def _doubled(grid: Array) -> Array:
+    """With twice the rows, each a third of the way to its neighbour."""
+    step = np.diff(grid, axis=0) / 3
+    doubled = grid.repeat(2, 0)
+    doubled[1:-1:2] += step
+    doubled[2::2] -= step
+    return doubled
 
 
 def _halved(grid: Array) -> Array:

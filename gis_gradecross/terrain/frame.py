@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from gis_gradecross.core.types import Array
 
 _GUESS_CELL_M = 6.0
+_GUESS_STRIDE = 3
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Frame:
 
     @cached_property
     def _tree(self) -> KDTree:
-        return KDTree(np.c_[self.vertices.real, self.vertices.imag], leafsize=32)
+        some = self.vertices[::_GUESS_STRIDE]
+        return KDTree(np.c_[some.real, some.imag], balanced_tree=False)
 
     def _at(self, s: Array) -> tuple[Array, Array]:
         index = np.clip(s - self.start_m, 0, len(self.vertices) - 2).astype(np.intp)
@@ -93,7 +95,7 @@ class Frame:
         nearest = np.bincount(label)
         used = np.flatnonzero(nearest)
         centres = (np.c_[used // rows + west, used % rows + south] + 0.5) * _GUESS_CELL_M
-        nearest[used] = self._tree.query(centres)[1]
+        nearest[used] = self._tree.query(centres)[1] * _GUESS_STRIDE
         return nearest[label]
 
     def line(self, start_m: float, end_m: float, step_m: float = 5.0) -> shapely.LineString:

@@ -39,10 +39,11 @@ class Strip:
         start_m = near.frame.start_m
         shape = (len(near.stations(STRIP_CELL_M)), round(2 * STRIP_REACH_M / STRIP_CELL_M) + 1)
         row, column = _indices(near.s - start_m, near.t)
+        means = near.local_means(row, column, shape)
 
         def grid(values: Array, along_m: float, across_m: float) -> Array:
             sigma = np.array([near.blur_m(along_m), near.blur_m(across_m)]) / STRIP_CELL_M
-            return near.mean_grid(values, row, column, shape, sigma)
+            return means(values, sigma)
 
         z = near.cells.z - corridor.bed_level_m(near.s)
         height_m = grid(z, 0.6, 0.35)

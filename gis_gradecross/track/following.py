@@ -8,6 +8,7 @@ from gis_gradecross.core.classifiers import Network
 from gis_gradecross.core.types import Array
 from gis_gradecross.terrain.cells import Cells
 from gis_gradecross.terrain.corridor import CORRIDOR_M, Corridor, running_median, squashed, taps
+from gis_gradecross.terrain.filters import LocalMeans
 from gis_gradecross.terrain.frame import Frame
 from gis_gradecross.track.stretch import Stretch
 
@@ -30,18 +31,26 @@ def section_features(corridor: Corridor, reach_m: float) -> tuple[Array, Array]:
     row = (near.s - near.frame.start_m) / _SLAB_M
     sigma = np.array([0.6, near.blur_m(0.13) / BIN_M])
 
-    def section(values: Array, t: Array) -> Array:
-        slabs = near.mean_grid(values, row, (t - offsets_m[0]) / BIN_M, shape, sigma)
+    def means_at(t: Array) -> LocalMeans:
+        return near.local_means(row, (t - offsets_m[0]) / BIN_M, shape)
+
+    def section(values: Array, means: LocalMeans) -> Array:
+        slabs = means(values, sigma)
         # The median passes over roads; the mean about it keeps a rail that few pulses hit.
         median = running_median(slabs, _SLABS_PER_SECTION)
         rest = ndimage.uniform_filter1d(np.clip(slabs - median, -0.08, 0.08), 7, axis=0)
         return (median + rest)[::2]
 
     height_m = cells.z - near.bed_level_m(near.s)
-    heading = near.frame.heading(near.s)
-    top_t = near.t + cells.top_dy * np.cos(heading) - cells.top_dx * np.sin(heading)
-    ground, top = section(height_m, near.t), section(height_m + cells.top_dz, top_t)
-    brightness = section(cells.brightness.astype(np.float32), near.t)
+    ground = top = section(height_m, means := means_at(near.t))
+    if cells.top_dz.any():
+        turn = np.exp(-1j * near.frame.heading(near.stations(1.0))).astype(np.complex64)
+        turn = turn.take((near.s - near.frame.start_m).astype(np.intp), mode="clip")
+        top_t = near.t + cells.top_dy * turn.real + cells.top_dx * turn.imag
+        top = section(height_m + cells.top_dz, means_at(top_t))
+    brightness = np.zeros_like(ground)
+    if cells.brightness.any():
+        brightness = section(cells.brightness.astype(np.float32), means)
     inner = slice(round(_CONTEXT_M / BIN_M), -round(_CONTEXT_M / BIN_M))
 
     def relative(grid: Array, offsets: tuple[int, ...], reference: Array) -> Array:

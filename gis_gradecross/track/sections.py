@@ -46,11 +46,14 @@ def sections_of(corridor: Corridor, reach_m: float) -> Sections:
     t = np.arange(-half_m, half_m + OFFSET_M / 2, OFFSET_M)
     shape = (len(near.stations(_ROW_M)), len(t))
     row, column = (near.s - near.frame.start_m) / _ROW_M, (near.t + half_m) / OFFSET_M
-    count = binned(row, column, shape, near.cells.count)
+    count, means = (
+        binned(row, column, shape, near.cells.count),
+        near.local_means(row, column, shape),
+    )
     sigma = np.array([0.6, near.blur_m(0.3) / OFFSET_M])
 
     def grid(values: Array) -> Array:
-        return near.mean_grid(values.astype(np.float32), row, column, shape, sigma)
+        return means(values.astype(np.float32), sigma)
 
     z = near.cells.z - (np.median(near.cells.z) if len(near.s) else 0)
     height_m = grid(z)
