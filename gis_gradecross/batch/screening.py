@@ -32,7 +32,7 @@ from gis_gradecross.read.crs import WGS84, reproject
 from gis_gradecross.read.scan import Scan
 from gis_gradecross.read.scans import LeftOut
 from gis_gradecross.read.tracks import Lines
-from gis_gradecross.screening.search import SEARCH_M
+from gis_gradecross.screening.search import SEARCH_M, without_overlaps
 from gis_gradecross.screening.track import (
     MISPLACED_M,
     NO_DATA,
@@ -64,7 +64,6 @@ class Screening:
     surveys: Surveys
     network: Network
     crs: CRS
-    roads: Lines | None
     surfaces: Sequence[Scan]
     workers: Workers
     job: Job | None = None
@@ -144,7 +143,7 @@ class Screening:
             with suppress(NothingReadError):
                 if scans:
                     yield plan_scans(
-                        scans, rails, self.roads, overrides, surfaces, left_out, self.crs
+                        scans, rails, self.inspection.roads, overrides, surfaces, left_out, self.crs
                     )
             self.problems |= left_out.unreadable
             self.surveys.left_out.passed_over |= left_out.passed_over
@@ -198,7 +197,7 @@ class Screening:
     def _lines(self, places: list[Place]) -> list[shapely.LineString]:
         mapped = [place for place in places if not place.line]
         lines = self.network.around([p.point for p in mapped], [p.reach_m for p in mapped])
-        return lines + [place.line for place in places if place.line]
+        return lines + without_overlaps([place.line for place in places if place.line])
 
     def _extend_plan(self, waiting: list[Place], places: list[Place]) -> None:
         plans = [*([self._plan] if self._plan else []), *self._plans(waiting, self._lines)]

@@ -35,6 +35,8 @@ from gis_gradecross.track.stretch import Stretch
 TILE_BLOCKS = 4
 TILE_M = TILE_BLOCKS * BLOCK_M
 TILE_RASTER = "corridor.tif"
+_WORTH_KEEPING_POINTS = 100_000
+"""The cells of a block with fewer are made where they are used: on disk they would outweigh it."""
 
 
 def tile_of(block_id: BlockId) -> BlockId:
@@ -43,7 +45,7 @@ def tile_of(block_id: BlockId) -> BlockId:
 
 
 def grid_tile(folder: Path, blocks: Mapping[BlockId, BlockIndex], grids: Grids) -> dict[str, int]:
-    """Reduce the blocks of one tile to their ground cells and to a raster of heights.
+    """Reduce the blocks of one tile to a raster of heights, and the dense ones to their cells.
 
     Returns the points that each scan supplies, or would as a rival, by its location.
     """
@@ -53,7 +55,8 @@ def grid_tile(folder: Path, blocks: Mapping[BlockId, BlockIndex], grids: Grids) 
         surveys = surveys_in(block_id, blocks[block_id]) if block_id in blocks else []
         block = joined(block_id, surveys)
         if surveys:
-            kept = cells_of(block, surveys, grids.settings)
+            is_dense = len(block.keys) > _WORTH_KEEPING_POINTS
+            kept = cells_of(block, surveys, grids.settings) if is_dense else None
             turns = count_turns(block_id, blocks[block_id])
             _cells_path(folder, block_id).write_bytes(to_bytes((kept, turns)))
             firsts = [surveys_in(block_id, blocks[block_id], turn)[0] for turn in range(1, turns)]
@@ -95,11 +98,11 @@ def judge_stretch(
 
     def cells_at(block_id: BlockId, turn: int) -> Cells:
         cells, turns = gridded[block_id]
-        if turn % turns:
+        if cells is None or turn % turns:
             return cells_of(block_at(block_id, turn), surveys_at(block_id, turn), grids.settings)
         return cells
 
-    gridded: dict[BlockId, tuple[Cells, int]] = {
+    gridded: dict[BlockId, tuple[Cells | None, int]] = {
         block_id: from_bytes(_cells_path(tile_folders[tile_of(block_id)], block_id).read_bytes())
         for block_id in blocks
     }

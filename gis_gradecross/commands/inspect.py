@@ -12,7 +12,7 @@ from gis_gradecross.batch.job import Job
 from gis_gradecross.batch.plan import make_plan
 from gis_gradecross.batch.sight import check_sight
 from gis_gradecross.batch.workers import Workers
-from gis_gradecross.commands.stages import as_list, begin_stage
+from gis_gradecross.commands.stages import as_list, batch_options, begin_stage
 from gis_gradecross.core.errors import InputError
 from gis_gradecross.core.findings import Crossing
 from gis_gradecross.core.settings import Settings
@@ -20,7 +20,7 @@ from gis_gradecross.core.types import File, Progress
 from gis_gradecross.inventory.options import InventoryOptions
 from gis_gradecross.inventory.places import listed_places
 from gis_gradecross.publishing.run import Inspection
-from gis_gradecross.read.vectors import Features, as_file
+from gis_gradecross.read.vectors import Features
 from gis_gradecross.results.tables import Results
 from gis_gradecross.reviews.decisions import reviewed_places
 from gis_gradecross.sight.options import SightOptions
@@ -109,10 +109,7 @@ def inspect(
     stage = partial(begin_stage, _STAGES, progress)
     stage("planning")
     given = {"scans": as_list(scans), "surface": as_list(surface)}
-    options = {"jobs": jobs, "scheduler": scheduler, "no_keep_cache": not keep_cache}
     with lock_folder(out, overwrite=overwrite) as folder, Workers(jobs, scheduler) as workers:
-        track, roads = as_file(track, out, "track"), as_file(roads, out, "roads")
-        inventory = as_file(inventory, out, "inventory")
         inspection = Inspection.prepare(
             folder,
             track=track,
@@ -127,16 +124,16 @@ def inspect(
             survey_date=survey_date,
             reviews_from=reviews_from,
         )
-        settings, overrides = inspection.settings, inspection.overrides
+        settings, files = inspection.settings, inspection.files
         plan = make_plan(
             given["scans"],
-            track,
-            roads,
-            overrides,
+            files.get("track"),
+            files.get("roads"),
+            inspection.overrides,
             settings.mount,
             given["surface"],
             settings.services,
-            inventory=inventory,
+            inventory=files.get("inventory"),
         )
         check_plan(folder, plan)
         job = Job(plan, settings, folder.cache, workers)
@@ -155,6 +152,7 @@ def inspect(
             stage("writing results")
             job.write_rasters(crossings, draft)
 
+        options = batch_options(jobs, scheduler, keep_cache)
         inspection = inspection.recording(
             plan.inputs, given=given, options=options, **plan.metadata
         )

@@ -15,7 +15,7 @@ from gis_gradecross.batch.plan import forget_other_inputs
 from gis_gradecross.batch.screening import Screening
 from gis_gradecross.batch.sight import check_sight
 from gis_gradecross.batch.workers import Workers
-from gis_gradecross.commands.stages import as_list, begin_stage
+from gis_gradecross.commands.stages import as_list, batch_options, begin_stage
 from gis_gradecross.core.errors import InputError
 from gis_gradecross.core.findings import Crossing
 from gis_gradecross.core.settings import Settings
@@ -25,7 +25,6 @@ from gis_gradecross.publishing.guards import check_area
 from gis_gradecross.publishing.run import Inspection
 from gis_gradecross.read.locations import shown
 from gis_gradecross.read.scans import LeftOut, find_scans
-from gis_gradecross.read.tracks import ROADS, read_lines
 from gis_gradecross.read.vectors import Features, as_file
 from gis_gradecross.results.tables import Results
 from gis_gradecross.reviews.decisions import reviewed_places
@@ -110,14 +109,10 @@ def screen(
     settings, left_out = settings or Settings(), LeftOut()
     client = Client(settings.services)
     given = {"scans": as_list(scans), "surface": as_list(surface)}
-    options = {"jobs": jobs, "scheduler": scheduler, "no_keep_cache": not keep_cache}
     names = find_scans(given["scans"], left_out.passed_over) if given["scans"] else []
     with lock_folder(out, overwrite=overwrite) as folder, Workers(jobs, scheduler) as workers:
         stage("listing crossings")
-        track, roads = as_file(track, out, "track"), as_file(roads, out, "roads")
-        inventory = as_file(inventory, out, "inventory")
-        forget_other_inputs(left_out.passed_over, [p for p in (track, roads, inventory) if p])
-        if selection.has_filter and not inventory:
+        if selection.has_filter and inventory is None:
             given["inventory"] = []
             inventory = as_file(selection.fetch(client), out, "fra_inventory")
         inspection = Inspection.prepare(
@@ -134,7 +129,8 @@ def screen(
             survey_date=survey_date,
             reviews_from=reviews_from,
         )
-        streets, overrides = read_lines(roads, ROADS) if roads else None, inspection.overrides
+        files, overrides = inspection.files, inspection.overrides
+        forget_other_inputs(left_out.passed_over, list(files.values()))
         listed = list_crossings(inspection.inventory, selection)
         views = None if settings.preset == "paper" else sight or SightOptions()
         listed["reach_m"] = reaches_m(listed, inventory_options or InventoryOptions(), views)
@@ -147,9 +143,9 @@ def screen(
             folder, map_crs, shapely.buffer(listed["geometry"], listed["reach_m"], quad_segs=2)
         )
         windows = windows_of(listed)
-        network = mapped_track(track, places, windows, surveys, map_crs)
+        network = mapped_track(files.get("track"), places, windows, surveys, map_crs)
         surfaces = open_surfaces(given["surface"], lambda: windows, overrides, client)
-        screening = Screening(inspection, surveys, network, map_crs, streets, surfaces, workers)
+        screening = Screening(inspection, surveys, network, map_crs, surfaces, workers)
         screening.run(places, reviewed_places(inspection.earlier_results(map_crs))[0], stage)
         job = screening.job
 
@@ -172,7 +168,7 @@ def screen(
                 else {}
             ),
             given=given,
-            options=options | selection.options,
+            options=batch_options(jobs, scheduler, keep_cache) | selection.options,
             screened=asdict(selection),
         ).finish(
             screening.findings,

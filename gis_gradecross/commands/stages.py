@@ -11,6 +11,11 @@ def as_list(files: File | Iterable[File]) -> list[str]:
     return list(map(str, [files] if isinstance(files, str | PathLike) else files))
 
 
+def batch_options(jobs: int | None, scheduler: str | None, keep_cache: bool) -> dict[str, object]:
+    """As the results record them: by their names on the command line."""
+    return {"jobs": jobs, "scheduler": scheduler, "no_keep_cache": not keep_cache}
+
+
 def begin_stage(
     stages: Mapping[str, tuple[float, float]], progress: Progress | None, name: str
 ) -> Callable[[float], None]:

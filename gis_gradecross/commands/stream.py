@@ -20,7 +20,7 @@ from gis_gradecross.core.types import File
 from gis_gradecross.inventory.options import InventoryOptions
 from gis_gradecross.inventory.places import listed_places
 from gis_gradecross.publishing.run import Inspection
-from gis_gradecross.read.vectors import Features, as_file
+from gis_gradecross.read.vectors import Features
 from gis_gradecross.results.tables import Results
 from gis_gradecross.reviews.decisions import reviewed_places
 from gis_gradecross.sensors.feeds import Feed, StreamChunk, is_live
@@ -94,7 +94,6 @@ def stream(
     with ExitStack() as held:
         folder = held.enter_context(lock_folder(out, overwrite=overwrite))
         folder.check_replaceable([CROSSINGS_JSONL])
-        roads, inventory = as_file(roads, out, "roads"), as_file(inventory, out, "inventory")
         inspection = Inspection.prepare(
             folder,
             track=track,
@@ -128,7 +127,9 @@ def stream(
         rasters = Rasters(journal.folder, feed.crs.to_wkt(), settings)
         recorder = SightRecorder(journal.folder, settings, [c.place for c in journal.crossings])
         listed = listed_places(inspection.inventory, feed.crs)
-        known = KnownPlaces(roads, reviewed_places(earlier)[0], feed.crs, listed)
+        known = KnownPlaces(
+            inspection.files.get("roads"), reviewed_places(earlier)[0], feed.crs, listed
+        )
         frame = feed.scan.frame if feed.scan else None
         inspector = Inspector(
             inspection,

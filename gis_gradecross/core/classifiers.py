@@ -25,7 +25,7 @@ class Network:
 
         A network of several classes gives their logits, on that axis.
         """
-        hidden = features.reshape(-1, len(self.mean)).astype(np.float32, copy=False)
+        hidden: Array = features.reshape(-1, len(self.mean)).astype(np.float32, copy=False)
         scaled = self.weights_1 / self.scale[:, None]
         first = scaled, self.bias_1 - self.mean @ scaled
         for weights, bias in first, (self.weights_2, self.bias_2):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gis_gradecross.inventory.scene import rejected
+from gis_gradecross.inventory.scene import described, rejected
 from gis_gradecross.inventory.sight import sight_hazard
 from gis_gradecross.results.tables import Results
 
@@ -31,7 +31,7 @@ def priority_terms(results: Results) -> pd.DataFrame:
     """What each crossing's priority is made of. Traffic that is null was assumed."""
     crossings = results.crossings
     names, changes = crossings["crossing_id"], results["changes"]
-    terms = _busiest_rows(results["inventory"]).reindex(names).set_axis(crossings.index)
+    terms = _busiest_rows(described(results)).reindex(names).set_axis(crossings.index)
     grounding = _grounding(crossings)
     hidden = names.map(sight_hazard(results, PROTECTION_FACTORS)).astype(float).fillna(0.0)
     worse = names.isin(changes.loc[changes["status"].isin(["worse"]), "crossing_id"])
@@ -55,7 +55,6 @@ def _grounding(crossings: pd.DataFrame) -> pd.Series:
 
 def _busiest_rows(rows: pd.DataFrame) -> pd.DataFrame:
     """The traffic and protection of each matched crossing, by its id."""
-    rows = rows[rows["status"].isin(["confirmed", "moved"])]
     rows = rows.loc[_hazard_index(rows).sort_values(kind="stable").index]
     busiest = rows.drop_duplicates("crossing_id", keep="last").set_index("crossing_id")
     return pd.DataFrame(busiest[[*ASSUMED, "protection"]])

@@ -71,6 +71,18 @@ def matched(rows: pd.DataFrame) -> pd.Series:
     return rows["status"].isin(["confirmed", "moved"])
 
 
+def described(results: Results) -> pd.DataFrame:
+    """The rows of `inventory` whose speeds and traffic are a crossing's, with its `crossing_id`.
+
+    Those that screening gave a crossing count too, though they may not be moved to it unasked.
+    """
+    rows, screened = results["inventory"], results["screening"].dropna(subset="crossing_id")
+    entry = ["inventory_id", "source_row"]
+    given = rows[entry].merge(screened.drop_duplicates(entry), "left", entry)["crossing_id"]
+    names = rows["crossing_id"].where(matched(rows)).fillna(given.set_axis(rows.index))
+    return rows.assign(crossing_id=names)[names.notna()]
+
+
 def rejected(crossings: pd.DataFrame) -> Array:
     """Which crossings a person has ruled out."""
     return crossings["review"].isin(["rejected"]).to_numpy()

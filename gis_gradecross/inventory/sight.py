@@ -9,7 +9,7 @@ from gis_gradecross.core.countries import country_at
 from gis_gradecross.core.reasons import Reason
 from gis_gradecross.core.types import Row
 from gis_gradecross.inventory.findings import finding
-from gis_gradecross.inventory.scene import matched
+from gis_gradecross.inventory.scene import described, matched
 from gis_gradecross.results.tables import Results
 from gis_gradecross.sight.options import LIMITS, SightOptions
 from gis_gradecross.sight.status import BLOCKED, PROTECTIONS, Requirement, SightConditions
@@ -23,14 +23,9 @@ _PROTECTION_WORDS = {
 }
 
 
-def _matched(results: Results) -> pd.DataFrame:
-    rows = results["inventory"]
-    return rows[matched(rows)]
-
-
 def sight_options(results: Results) -> dict[str, SightConditions]:
     """For each crossing, the highest speeds of its database rows, or else those of the run."""
-    given, rows = SightOptions(**results.meta.get("sight", {})), _matched(results)
+    given, rows = SightOptions(**results.meta.get("sight", {})), described(results)
     # A database lists an unknown speed as 0, or as 999.
     listed = {
         name: rows[rows[name].between(*LIMITS[name][1:3])].groupby("crossing_id")[name].max()
@@ -78,7 +73,7 @@ def sight_hazard(results: Results, factors: Mapping[str, float]) -> pd.Series:
     open_m = lines["hidden_from_m"].fillna(lines["available_m"])
     hidden = (1 - open_m / lines["required_m"]).groupby(lines["crossing_id"]).max()
     seen = results["warning_devices"].set_index("crossing_id")["protection"]
-    listed = _matched(results).groupby("crossing_id")["protection"].first()
+    listed = described(results).groupby("crossing_id")["protection"].first()
     protection = seen[seen.isin(list(_PROTECTION_WORDS))].combine_first(listed)
     return hidden * protection.map(factors).astype(float).reindex(hidden.index).fillna(1.0)
 
@@ -89,7 +84,8 @@ def device_findings(results: Results) -> Iterator[Row]:
     assets = results["assets"]
     gates = assets.loc[assets["kind"].isin(["gate"]), "crossing_id"].value_counts()
     places = results.crossings.set_index("crossing_id").geometry
-    for row in _matched(results).dropna(subset="protection").itertuples():
+    rows = results["inventory"]
+    for row in rows[matched(rows)].dropna(subset="protection").itertuples():
         found, count = seen.get(row.crossing_id), gates.get(row.crossing_id, 0)
         if found not in _PROTECTION_WORDS:
             continue

@@ -27,11 +27,13 @@ from gis_gradecross.publishing.options import settings_options
 from gis_gradecross.read.crs import Overrides
 from gis_gradecross.read.locations import shown
 from gis_gradecross.read.tracks import ROADS, Lines, read_lines
+from gis_gradecross.read.vectors import Features, as_file
 from gis_gradecross.results.tables import Results
 from gis_gradecross.results.tabulate import tabulate
 from gis_gradecross.reviews.applying import is_measured, without_strays
 from gis_gradecross.reviews.decisions import reviewed_places
 from gis_gradecross.reviews.keeping import carried, known_crossings, with_peoples_work
+from gis_gradecross.screening.outcomes import with_screening
 from gis_gradecross.sight.options import SightOptions
 from gis_gradecross.sight.tasks import SIGHT_LAYERS, SightTask, plan_sight_tasks
 from gis_gradecross.store.folder import ResultsFolder, settle
@@ -43,12 +45,13 @@ class Inspection:
     """The checked options of a run."""
 
     folder: ResultsFolder
+    files: Mapping[str, File]
+    """Those of `track`, `roads`, `inventory` and `model` that were given, or saved from frames."""
     settings: Settings
     detector: Detector
     overrides: Overrides
     inventory: Inventory | None
     roads: Lines | None
-    """For their names."""
     survey_date: str | None
     other_survey: Results | None
     """From another folder, for what people did in it."""
@@ -60,9 +63,9 @@ class Inspection:
         cls,
         folder: ResultsFolder,
         *,
-        track: File | None,
-        roads: File | None,
-        inventory: File | None,
+        track: Features | None,
+        roads: Features | None,
+        inventory: Features | None,
         inventory_options: InventoryOptions | None,
         sight: SightOptions | None,
         settings: Settings | None,
@@ -73,16 +76,21 @@ class Inspection:
         reviews_from: File | None,
     ) -> "Inspection":
         """Check the options and read the small files, so that a mistake costs no work."""
-        check_files(folder, inventory)
+        given = {"track": track, "roads": roads, "inventory": inventory, "model": model}
+        files = {
+            role: as_file(each, folder.path, role)
+            for role, each in given.items()
+            if each is not None
+        }
+        check_files(folder, files.get("inventory"))
         settings, day = settings or Settings(), iso_date(survey_date, "--survey-date")
         detector, overrides = load_detector(model), Overrides.parse(crs, z_unit)
-        database = (
-            read_inventory(inventory, inventory_options, out=folder.path) if inventory else None
-        )
+        database = None
+        if files.get("inventory"):
+            database = read_inventory(files["inventory"], inventory_options, out=folder.path)
         if reviews_from:
             settle(reviews_from)
         source = read_reviewed(Path(reviews_from)) if reviews_from else None
-        files = {"track": track, "roads": roads, "inventory": inventory, "model": model}
         metadata = {
             "settings": settings.stored(),
             "inputs": {role: str(path) for role, path in files.items() if path},
@@ -90,8 +98,10 @@ class Inspection:
             "model": detector.identity(),
             "sight": asdict(sight or SightOptions()),
         }
-        streets = read_lines(roads, ROADS) if roads else None
-        return cls(folder, settings, detector, overrides, database, streets, day, source, metadata)
+        streets = read_lines(files["roads"], ROADS) if files.get("roads") else None
+        return cls(
+            folder, files, settings, detector, overrides, database, streets, day, source, metadata
+        )
 
     def recording(self, inputs: Mapping[str, Any], **metadata: Any) -> "Inspection":
         """The same, with more to record."""
@@ -143,15 +153,15 @@ class Inspection:
             results = without_strays(results, self.settings.min_confidence)
         names = results.crossings.loc[is_measured(results.crossings), "crossing_id"]
         measured = {name: crossings[name] for name in names}
+        if listed is not None:
+            results = results.with_layers(screening=listed)
         if not is_paper:
-            speeds = sight_options(match_inventory(results, self.inventory))
+            speeds = sight_options(with_screening(match_inventory(results, self.inventory)))
             track, rail_offset_m = results["track"].geometry.to_numpy(), self.settings.rail_offset_m
             seen = check_sight(
                 list(plan_sight_tasks(track, roads, rail_offset_m, measured, speeds))
             )
             results = results.with_layers(2, **{name: seen.get(name, []) for name in SIGHT_LAYERS})
-        if listed is not None:
-            results = results.with_layers(screening=listed)
         meta = {**results.meta, **self._options(), "unreadable": list(problems)}
         results = replace(results, meta=meta)
         return publish(

@@ -6,7 +6,10 @@ import pandas as pd
 
 from gis_gradecross.core.reasons import Reason
 from gis_gradecross.core.types import Row
+from gis_gradecross.inventory.priority import with_priority
+from gis_gradecross.inventory.scene import described
 from gis_gradecross.inventory.settling import standing
+from gis_gradecross.inventory.sight import with_listed_speeds
 from gis_gradecross.results.tables import Results, conform, records
 from gis_gradecross.screening.claims import DOUBTS, Claims
 from gis_gradecross.screening.track import (
@@ -61,7 +64,10 @@ def with_screening(results: Results) -> Results:
     is_open |= listed["inventory_id"].isin([entry["inventory_id"] for entry in entries])
     judged = conform("screening", list(map(judge.row, records(listed[is_open]))), results.crs)
     judged.index = listed.index[is_open]
+    before = described(results)["crossing_id"]
     results = results.with_layers(screening=pd.concat([listed[~is_open], judged]).sort_index())
+    if not described(results)["crossing_id"].equals(before):
+        results = with_priority(with_listed_speeds(results))
     return _with_listed_names(results) if "screened" in results.meta else results
 
 

@@ -1,9 +1,13 @@
 """The railway near a listed place, from the ground alone."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import shapely
 from scipy import ndimage
+from shapely.ops import substring
 
+from gis_gradecross.core.limits import MAP_ERROR_M
 from gis_gradecross.core.types import Array
 from gis_gradecross.screening.track import MISPLACED_M
 from gis_gradecross.terrain.cells import Cells
@@ -23,6 +27,7 @@ _WORTH_A_LOOK = -2.0
 _LEAST_EVIDENCE = 22.0
 """In log-odds over all stations. A village street reaches half of it, and 100 m of track twice."""
 _LEAST_STATIONS = 10
+_SHARED_M = 40.0
 _FARTHEST_M = 300.0
 """A curve cannot be guessed much beyond where it was seen."""
 
@@ -44,6 +49,29 @@ def find_railway(cells: Cells, place: complex, reach_m: float) -> shapely.LineSt
         return None
     is_near = abs(best.places[best.is_seen] - place).min() <= MISPLACED_M
     return _run_on(best, place, min(reach_m, _FARTHEST_M)) if is_near else None
+
+
+def without_overlaps(lines: Sequence[shapely.LineString]) -> list[shapely.LineString]:
+    """Those of `find_railway`, each run on only until a neighbour knows the same track better.
+
+    Left whole, the far end of one strays from the track beside the other, as track of its own.
+    """
+    tree = shapely.STRtree(lines)
+    middles = shapely.line_interpolate_point(tree.geometries, 0.5, normalized=True)
+    spans_m = np.c_[np.zeros(len(lines)), shapely.length(tree.geometries)]
+    for own, other in tree.query(tree.geometries, "dwithin", MAP_ERROR_M).T:
+        line, half_m = lines[own], lines[own].length / 2
+        between = shapely.MultiPoint([middles[own], middles[other]]).centroid
+        at_m = line.project(between)
+        if abs(at_m - half_m) > MAP_ERROR_M and lines[other].dwithin(
+            line.interpolate(at_m), MAP_ERROR_M
+        ):
+            kept_m = max(abs(at_m - half_m) + _SHARED_M, _HALF_LINE_M)
+            if at_m > half_m:
+                spans_m[own, 1] = min(spans_m[own, 1], half_m + kept_m)
+            else:
+                spans_m[own, 0] = max(spans_m[own, 0], half_m - kept_m)
+    return [substring(line, *span_m) for line, span_m in zip(lines, spans_m, strict=True)]
 
 
 def _headings(ground: Cells, place: complex) -> Array:

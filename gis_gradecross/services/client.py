@@ -156,7 +156,13 @@ class Client:
 
     def ask(self, url: str, parse: Callable[[bytes], T], **options: Any) -> T:
         """Make a query, whose answer is never kept."""
-        return self.request(url, lambda response: parse(response.content), **options)
+        content = self.request(url, lambda response: response.content, **options)
+        try:  # The connection is free by now, so that decoding holds up no download.
+            return parse(content)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise ServiceError(url, str(error)) from None
 
     def latest(self, url: str, parse: Callable[[bytes], T]) -> T:
         """A file that may change: the kept copy, if the server says that it is current."""

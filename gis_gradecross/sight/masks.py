@@ -1,5 +1,7 @@
 """Masks over the half-metre cells of a block, and the squares of 2 m that hold them."""
 
+from functools import reduce
+
 import numpy as np
 
 from gis_gradecross.core.types import Array
@@ -55,8 +57,8 @@ def crowded(mask: Array, window: int, spacing_m: float) -> Array:
 def summed(grid: Array, window: int) -> Array:
     """Over an odd square about each cell of a block."""
     padded = np.pad(grid, window // 2)
-    across = sum(padded[:, n : n + BLOCK_CELLS] for n in range(window))
-    return np.asarray(sum(across[n : n + BLOCK_CELLS] for n in range(window)))
+    across = reduce(np.add, (padded[:, n : n + BLOCK_CELLS] for n in range(window)))
+    return reduce(np.add, (across[n : n + BLOCK_CELLS] for n in range(window)))
 
 
 def closed(mask: Array, window: int) -> Array:

@@ -46,10 +46,8 @@ def sections_of(corridor: Corridor, reach_m: float) -> Sections:
     t = np.arange(-half_m, half_m + OFFSET_M / 2, OFFSET_M)
     shape = (len(near.stations(_ROW_M)), len(t))
     row, column = (near.s - near.frame.start_m) / _ROW_M, (near.t + half_m) / OFFSET_M
-    count, means = (
-        binned(row, column, shape, near.cells.count),
-        near.local_means(row, column, shape),
-    )
+    count = binned(row, column, shape, near.cells.count)
+    means = near.local_means(row, column, shape)
     sigma = np.array([0.6, near.blur_m(0.3) / OFFSET_M])
 
     def grid(values: Array) -> Array:

@@ -6,6 +6,7 @@ from shapely import LineString, Point
 
 from gis_gradecross import Results
 from gis_gradecross.core.reasons import Reason
+from gis_gradecross.inventory.sight import sight_options
 from gis_gradecross.screening.outcomes import with_screening
 
 UNSURVEYED = {
@@ -107,7 +108,12 @@ def test_the_entry_beside_a_crossing_has_it_though_matching_prefers_one_in_a_fie
 def test_a_screened_crossing_goes_by_its_entry_though_the_match_awaits_a_person():
     entry = {"inventory_id": "A", "road_name": "Mill Rd", "source_row": 1, "geometry": Point(92, 4)}
     unsure = entry | {"status": "ambiguous", "alternatives": "X100,X400"}
+    unsure |= {"vehicles_per_day": 20_000, "trains_per_day": 60, "train_speed_kmh": 97}
     results = results_with(inventory=[unsure], screening=[entry])
     results.meta["screened"] = {}
-    first = with_screening(results).crossings.iloc[0]
+    results = with_screening(results)
+    first, second = results.crossings.iloc[0], results.crossings.iloc[1]
     assert (first["inventory_id"], first["road_name"]) == ("A", "Mill Rd")
+    assert first["priority"] > second["priority"]
+    speeds = {name: each.options.train_speed_kmh for name, each in sight_options(results).items()}
+    assert (speeds["X100"], speeds["X400"]) == (97, None)

@@ -1,6 +1,9 @@
 """`screen` from end to end, on a simulated line behind replayed services."""
 
+import subprocess
+import sys
 from collections import Counter
+from threading import Event
 
 import numpy as np
 import pandas as pd
@@ -94,6 +97,29 @@ def test_a_county_needs_nothing_but_its_name(usa, local, tmp_path):
     report(tmp_path / "out")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out/screening.csv"), table)
     assert usa.asked == asked
+
+
+def test_a_run_that_is_killed_in_a_download_is_finished_by_the_next(usa, local, tmp_path):
+    config = usa.write_config(tmp_path / "config.toml", cache_folder="downloads")
+    command = [sys.executable, "-m", "gis_gradecross", "screen", "--state=VA", "--county=Page"]
+    command += [f"--config={config}", f"--out={tmp_path}/out", "--jobs=1"]
+    stalled = Event()
+
+    def nodes():
+        return [path for path, *_ in usa.sent if "ept-data" in path]
+
+    usa.fault = lambda *_: (stalled.set() or "stall") if len(nodes()) > 2 else None
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        assert stalled.wait(60)
+        process.kill()
+    kept, usa.fault = len(list((tmp_path / "downloads").glob("*.download"))), lambda *_: None
+    assert kept
+    results = run(usa, tmp_path, state="VA", county="Page")
+    assert outcomes(results)[:3] == ["measured", "measured", "no_road"]
+    assert set(results.crossings["crossing_id"]) == set(local.crossings["crossing_id"])
+    usa.sent.clear()
+    run(usa, tmp_path, state="VA", county="Page")
+    assert not nodes()
 
 
 def test_an_unfit_survey_gives_way_and_a_failed_one_does_not(usa, served, tmp_path):
