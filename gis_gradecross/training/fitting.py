@@ -55,7 +55,7 @@ def fit_network(
 
 def fit_paving(examples: TrainingSet, seed: int) -> Network:
     """The classifier of carriageway."""
-    return fit_network(examples, seed, hidden=(96, 32), epochs=20, decay=0.02)
+    return fit_network(examples, seed, hidden=(96, 32), epochs=14, decay=0.01)
 
 
 def fit_committee(

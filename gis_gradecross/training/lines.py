@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gis_gradecross.core.settings import Settings
 from gis_gradecross.core.types import Array
+from gis_gradecross.simulation.layouts import LAYOUTS
 from gis_gradecross.simulation.scene import Scene, random_scene
 from gis_gradecross.simulation.sensors import Sensor, SimulatedSurvey, View
 from gis_gradecross.simulation.terrain_model import cell_centres
@@ -19,6 +20,8 @@ from gis_gradecross.track.stretch import Stretch
 SCENE_M = 600.0
 _SPACING_M = 75.0
 _VIEWS: tuple[View, ...] = ("airborne", "terrain", "mobile", "airborne", "terrain", "airborne")
+_TOWN_KINDS = (*LAYOUTS, *("flush", "street") * 2, "tee", "platform", "access_pad", "footway")
+_FIRST_TOWN = 30_000
 _FIRST_SEED = 2**32
 """`simulate` takes no seed as high as those of training, so no scene of a test was trained on."""
 
@@ -43,7 +46,7 @@ class TrainingLine:
     cells: Cells
     labels: Labels
     seed: int | None = None
-    """Of its scene, if simulated."""
+    """Of its scene, if that is a plain simulated one."""
 
     def scene(self) -> Scene | None:
         """Built again when needed, as that is quicker than storing it."""
@@ -61,7 +64,18 @@ def scene_seed(seed: int, number: int) -> int:
 
 def simulated_line(seed: int, number: int) -> TrainingLine:
     """A random scene, seen by a random sensor."""
-    scene = _scene(scene_seed(seed, number))
+    return _surveyed(_scene(scene_seed(seed, number)), number)
+
+
+def town_line(seed: int, number: int) -> TrainingLine:
+    """Likewise with junctions, and with track that goes flush with the land and rises again."""
+    own_seed = scene_seed(seed, _FIRST_TOWN + number)
+    kinds = np.random.default_rng([own_seed, 7]).choice(_TOWN_KINDS, 4).tolist()
+    scene = random_scene(own_seed, SCENE_M, spacing_m=SCENE_M / len(kinds), kinds=kinds)
+    return replace(_surveyed(scene, number), seed=None)
+
+
+def _surveyed(scene: Scene, number: int) -> TrainingLine:
     sensor = Sensor.random(np.random.default_rng([scene.seed, 4]), _VIEWS[number % len(_VIEWS)])
     cells = simulated_cells(scene, sensor, Settings(preset="paper"))
     middle_t = scene.line.track_t.mean()

@@ -17,11 +17,12 @@ from gis_gradecross.core.errors import InputError
 from gis_gradecross.detect.model import Detector
 from gis_gradecross.paper.windows import WINDOW_M
 from gis_gradecross.training import fitting
-from gis_gradecross.training.lines import TrainingLine, simulated_line
+from gis_gradecross.training.lines import TrainingLine, simulated_line, town_line
 from gis_gradecross.training.paving import paving_set
 from gis_gradecross.training.sets import TrainingSet, corridor_sets, crossing_set, track_set
 
 SCENES = 600
+_SITES_PER_SCENE = 3
 _HELD_OUT = 4
 """The last of this many shares of the scenes is seen by no part, and calibrates the confidence."""
 _REAL_WEIGHT = 4
@@ -43,14 +44,16 @@ def from_simulation(
         Parallel(jobs or -1, return_as="generator") as parallel,
     ):
 
-        def each(count: int, stage: str, shares: tuple[float, float], *task: Any) -> list[Any]:
+        def gather(calls: list[Any], stage: str, shares: tuple[float, float]) -> list[Any]:
             sets = []
-            for examples in _begin(
-                parallel, (delayed(_on_line)(folder, seed, n, *task) for n in range(count))
-            ):
+            for examples in _begin(parallel, calls):
                 sets.append(examples)
-                advance(stage, float(np.interp(len(sets), (0, count), shares)))
+                advance(stage, float(np.interp(len(sets), (0, len(calls)), shares)))
             return sets
+
+        def each(count: int, stage: str, shares: tuple[float, float], *task: Any) -> list[Any]:
+            calls = [delayed(_on_line)(folder, seed, n, *task) for n in range(count)]
+            return gather(calls, stage, shares)
 
         sections = TrainingSet.join(each(fitted, "learning tracks", (0, 0.35), track_set))
         tracks = fitting.fit_network(sections, seed, hidden=(48, 24), epochs=20)
@@ -75,17 +78,17 @@ def from_simulation(
             evidence=np.empty(0),
             evidence_truth=np.empty(0),
             seed=seed,
-            sources=(f"{scenes} simulated lines and as many single sites, from seed {seed}",),
+            sources=(f"{scenes} simulated scenes, from seed {seed}",),
         )
-        paving = []
-        for examples in _begin(
-            parallel, (delayed(paving_set)(seed, n, detector) for n in range(scenes))
-        ):
-            paving.append(examples)
-            advance("learning junctions", 0.6 + 0.15 * len(paving) / scenes)
-        detector = replace(detector, paving=fitting.fit_paving(TrainingSet.join(paving), seed))
+        calls = [delayed(paving_set)(seed, n, detector) for n in range(scenes * _SITES_PER_SCENE)]
+        paving = TrainingSet.join(gather(calls, "learning junctions", (0.6, 0.75)))
+        detector = replace(detector, paving=fitting.fit_paving(paving, seed))
+        plain = each(scenes, "learning crossings", (0.77, 0.87), crossing_set, detector)
+        calls = [delayed(_in_town)(seed, n, detector) for n in range(scenes // 2)]
+        towns = gather(calls, "learning crossings", (0.87, 0.98))
+        cuts = fitted, fitted // 2
         sites = TrainingSet.join(
-            each(scenes, "learning crossings", (0.77, 0.98), crossing_set, detector)
+            plain[: cuts[0]] + towns[: cuts[1]] + plain[cuts[0] :] + towns[cuts[1] :]
         )
         detector = replace(
             detector, evidence=sites.features.astype(np.float16), evidence_truth=sites.truth
@@ -122,6 +125,10 @@ def _on_line(
         path.write_bytes(pickle.dumps(simulated_line(seed, number)))
     with threadpool_limits(1):
         return examples(pickle.loads(path.read_bytes()), *arguments)
+
+
+def _in_town(seed: int, number: int, detector: Detector) -> TrainingSet:
+    return crossing_set(town_line(seed, number), detector)
 
 
 def _remembered(detector: Detector) -> tuple[TrainingSet, TrainingSet]:
