@@ -56,13 +56,15 @@ class Paved:
 
     @property
     def objection(self) -> float:
-        """Log-odds against a way that is too narrow, or that leads nowhere on one side."""
-        # Both count only as far as the road shows plainly, since a faint one also seems narrow.
+        """Log-odds against a way that is too narrow, leads nowhere, or is lifted over the bed."""
+        # They count mostly as far as the road shows plainly, since a faint one also seems narrow.
         is_plain = np.clip((self.best_far - 1) / 1.5, 0, 1)
         narrow = 3.0 * (self.plan.width_m < _FOOTWAY_M) * (1 - self.doubt)
         is_lost = self.plan.followed_m < _FAR_M and not self.plan.branches
         stops = is_lost * min(3.5 * max(_UNPAVED_ODDS - self.far, 0), 6)
-        return float(is_plain * (narrow + stops))
+        lifted = 3.5 * np.clip(0.5 - self.on_bed, 0, 1)
+        faint = (self.plan.width_m < _FOOTWAY_M) or self.far < 2 * _UNPAVED_ODDS
+        return float(is_plain * (narrow + stops + lifted) + faint)
 
 
 def confirmed_odds(odds: float, paved: Paved, *, is_expected: bool) -> float:
@@ -86,12 +88,13 @@ def _zones(arm: Arm, paving: PavingMap) -> Array:
     line = arm.centreline
     if not arm.ends:  # Where a road was lost, what lies straight on counts against it.
         line = np.r_[line, line[-1] + (line[-1] - line[-2]) * np.arange(1, 12)]
-    lanes = paving.odds(paving.road_odds, abreast(line, np.linspace(-0.35, 0.35, 6) * arm.width_m))
-    road = np.sort(lanes)[:, 2:].mean(axis=1)
+    lanes = abreast(line, np.linspace(-0.35, 0.35, 6) * arm.width_m)
+    zone = np.digitize(paving.at(paving.from_track_m, line), [BED_M, _NEAR_M, _FAR_M])
+    odds = (paving.odds(grid, lanes) for grid in (paving.bed_odds, paving.road_odds))
+    road = np.sort(np.where(zone[:, None] == 0, *odds))[:, 2:].mean(axis=1)
     flanks = paving.odds(
         paving.road_odds, abreast(line, np.array([-1, 1]) * (arm.width_m / 2 + 1.5))
     )
-    zone = np.digitize(paving.at(paving.from_track_m, line), [BED_M, _NEAR_M, _FAR_M])
     means = [road[zone == n].mean() if (zone == n).any() else road[-1] for n in range(3)]
     # The stem of a T has the other road on its flanks.
     contrast = np.inf if arm.ends else np.quantile((road - flanks.max(axis=1))[zone < 3], 0.7)

@@ -15,6 +15,7 @@ from gis_gradecross.terrain.filters import sampled
 from gis_gradecross.terrain.strip import Strip
 
 _SUREST_ODDS = 3.0
+_ODDS_RANGE = (-2 * _SUREST_ODDS, 2 * _SUREST_ODDS)
 _PLAIN_ODDS = (5.0, 9.0)
 """By which a road outscores the land: from where the data say little to where it shows plainly."""
 _DOUBT_LIFT = 0.6
@@ -37,6 +38,8 @@ class PavingMap:
     """The same for roads that do not cross the track, may be paved otherwise, and may be mapped."""
     shape_odds: Array
     """The same without regard to brightness, which hides a road that is paved otherwise."""
+    bed_odds: Array
+    """As `road_odds`, or better by shape alone: the panels between the rails are a paving apart."""
     doubt: float
     """0 where the sighted road shows plainly, up to 1 where the data say little."""
     height_m: Array
@@ -71,7 +74,7 @@ def map_paving(
     """Classify the ground within `reach_m` of a sighting."""
     nodes = appearance_of(ground, strip, sighting, reach_m)
     seen = np.pad(nodes.seen[1:-1, 1:-1], 1)  # So that nothing is seen beyond the map.
-    odds = np.clip(network(nodes.features), -2 * _SUREST_ODDS, 2 * _SUREST_ODDS)
+    odds = np.clip(network(nodes.features), *_ODDS_RANGE)
     road = np.median(odds[nodes.on_road])
     aside_m = np.abs(np.arange(len(seen)) - len(seen) // 2)
     is_land = (seen > 0.5) & (aside_m > 2 * sighting.width_m - WIDEST_ROAD_M / 2)
@@ -86,12 +89,17 @@ def map_paving(
         )
         off_m = np.nan_to_num(shapely.distance(near, points), nan=np.inf)
         lift += _MAPPED_ODDS * np.exp(-((off_m / _MAPPED_M) ** 2))
-    by_shape = network(nodes.features * nodes.of_shape)
+    by_shape = odds
+    if nodes.features[..., ~nodes.of_shape].any():
+        by_shape = np.clip(network(nodes.features * nodes.of_shape), *_ODDS_RANGE)
     side_odds, shape_odds = (
         np.minimum((each + lift) * seen, 4 * (nodes.from_track_m - BED_M))
-        for each in (odds, np.clip(by_shape, -2 * _SUREST_ODDS, 2 * _SUREST_ODDS))
+        for each in (odds, by_shape)
     )
-    road_odds = (odds + _DOUBT_LIFT * doubt) * seen
+    road_odds, bed_odds = (
+        np.array([odds, np.maximum(odds, by_shape)]) + _DOUBT_LIFT * doubt
+    ) * seen
     return PavingMap(
-        sighting, road_odds, side_odds, shape_odds, doubt, nodes.height_m, seen, nodes.from_track_m
+        *(sighting, road_odds, side_odds, shape_odds, bed_odds, doubt),
+        *(nodes.height_m, seen, nodes.from_track_m),
     )

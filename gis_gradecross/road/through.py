@@ -37,6 +37,7 @@ LANE_M = 2.8
 WIDEST_MEDIAN_M = 12.0
 _FOOTWAYS_M = 2.5
 """The least that a footway on each side adds to a road's width."""
+_VERGES_M = 1.8
 _DOUBTED_EDGE_M = 0.4
 _EDGES_M = 24
 """The width is that of this much of each approach."""
@@ -85,11 +86,11 @@ def follow_through(paving: PavingMap, track: Frame, approach_m: float) -> Throug
         # Most roads are as wide on one side of the track as on the other.
         sections = mean_section(np.r_[back, on[::3]]), mean_section(np.r_[on, back[::3]])
         widths_m, errors_m = np.transpose([width_of(each, 0.6 * width_m) for each in sections])
-    # The first trace is a second opinion, unless it took in footways or missed a carriageway. It
+    # The first trace is a second opinion, unless it took in footways or missed part of the road. It
     # is the better one against a level verge, which would put wheels on the ballast.
     if (
         sighting.trace
-        and -LANE_M - 1 < (apart_m := sighting.width_m - widths_m.mean()) < _FOOTWAYS_M
+        and -_VERGES_M < (apart_m := sighting.width_m - widths_m.mean()) < _FOOTWAYS_M
     ):
         widths_m = np.maximum(
             widths_m + apart_m * (1 if apart_m < 0 else 0.2 + 0.5 * paving.doubt), _NARROWEST_M
