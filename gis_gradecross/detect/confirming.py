@@ -19,6 +19,8 @@ _AT_GRADE_M = 0.8
 _STEEPEST_GRADE = 0.35
 """A road that is farther from the bed's level, or steeper beside it, goes over or under."""
 _UNPAVED_ODDS = -0.5
+MOST_SUPPORT, _SUPPORTED_ODDS = 2.0, 1.0
+"""A plain road adds so much to a doubtful first look, and takes it no higher than that."""
 _LEAST_ODDS = -2.0
 """A close look never lowers a place so far that it is not kept as a candidate."""
 
@@ -40,7 +42,9 @@ class Paved:
 
     @classmethod
     def of(cls, plan: RoadPlan, paving: PavingMap) -> "Paved":
-        zones = np.array([_zones(arm, paving) for arm in plan.approaches])
+        zones = np.array(
+            [_zones(arm, paving, has_junction=bool(plan.branches)) for arm in plan.approaches]
+        )
         on_bed, near, far, contrast = map(float, zones.min(axis=0))
         best_far, is_at_grade = float(zones[:, 2].max()), _is_at_grade(plan, paving)
         return cls(on_bed, near, far, contrast, best_far, is_at_grade, plan, paving.doubt)
@@ -71,6 +75,7 @@ def confirmed_odds(odds: float, paved: Paved, *, is_expected: bool) -> float:
     """The log-odds of a crossing, from those of the first look."""
     if is_expected:
         return max(odds, paved.odds)
+    odds = max(odds, min(odds + min(paved.odds - 1, MOST_SUPPORT), _SUPPORTED_ODDS))
     return max(odds - paved.objection, min(odds, _LEAST_ODDS))
 
 
@@ -84,7 +89,7 @@ def _is_at_grade(plan: RoadPlan, paving: PavingMap) -> bool:
     return True
 
 
-def _zones(arm: Arm, paving: PavingMap) -> Array:
+def _zones(arm: Arm, paving: PavingMap, *, has_junction: bool) -> Array:
     line = arm.centreline
     if not arm.ends:  # Where a road was lost, what lies straight on counts against it.
         line = np.r_[line, line[-1] + (line[-1] - line[-2]) * np.arange(1, 12)]
@@ -96,6 +101,7 @@ def _zones(arm: Arm, paving: PavingMap) -> Array:
         paving.road_odds, abreast(line, np.array([-1, 1]) * (arm.width_m / 2 + 1.5))
     )
     means = [road[zone == n].mean() if (zone == n).any() else road[-1] for n in range(3)]
-    # The stem of a T has the other road on its flanks.
-    contrast = np.inf if arm.ends else np.quantile((road - flanks.max(axis=1))[zone < 3], 0.7)
+    # At a junction the other road lies on the flanks, and along a stem there may be nothing else.
+    apart = road - flanks.max(axis=1)
+    contrast = np.inf if arm.ends else np.quantile(apart[(zone < 3) | has_junction], 0.7)
     return np.array([*means, contrast])

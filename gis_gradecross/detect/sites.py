@@ -16,7 +16,7 @@ from gis_gradecross.detect.candidates import (
     find_candidates,
     listed_candidates,
 )
-from gis_gradecross.detect.confirming import Paved, confirmed_odds
+from gis_gradecross.detect.confirming import MOST_SUPPORT, Paved, confirmed_odds
 from gis_gradecross.detect.first_look import Candidate, examine
 from gis_gradecross.detect.model import Detector
 from gis_gradecross.detect.steps import STEP_M, Steps, step_features
@@ -131,7 +131,8 @@ class _Looker:
         odds -= 0 if stretch.driven else look.doubt_of_track
         is_likely = special.expit(odds) >= self.least_confidence
         plan = plain_plan(look.trace.road)
-        if is_likely or candidate.is_expected or candidate.mark:
+        may_be = special.expit(odds + MOST_SUPPORT) >= self.least_confidence
+        if may_be or candidate.is_expected or candidate.mark:
             sighting = look.sighting(is_traced=own_odds > 0)
             bed_m = np.ptp(plan.tracks_t) / 2 / np.sin(sighting.angle)
             reach_m = min(bed_m + self.approach_m + _SPARE_M, _FARTHEST_M)

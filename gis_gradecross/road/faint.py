@@ -16,7 +16,8 @@ from gis_gradecross.road.paving import BED_M, PavingMap
 
 _LANE_M = np.array([-1.0, 0, 1])
 _FLANKS_M = np.array([[-3, -4.5, -6, -8], [3, 4.5, 6, 8]])
-_LEAST_ODDS = 0.75
+_LEAST_ODDS = -0.5
+"""Most ways that score so little are no road. But a missed one can make a false `clear`."""
 _LEAST_CONTRAST = 1.5
 """In log-odds, against the land on both sides. A yard or a mown field has none."""
 _LENGTHS_M = (8, 12, 16, 20, 25)
@@ -49,7 +50,7 @@ def find_faint_ways(
     line, odds = approach.centreline, _odds_of_a_way(paving, rays)
     is_left = ((rays[:, -1] - line[joints]) / np.gradient(line)[joints]).imag > 0
     ways = []
-    for own in (np.where(is_left == hand, odds, 0) for hand in (False, True)):
+    for own in (np.where(is_left == hand, odds, -np.inf) for hand in (False, True)):
         if own.max() > _LEAST_ODDS:
             joint, ray = joints[own.argmax()], rays[own.argmax()]
             turning = every_metre(np.r_[line[: joint + 1], ray[1:]])

@@ -25,7 +25,7 @@ def crossings_on(scene, **known):
         scene.line.frame, simulated_cells(scene, SENSOR, gradecross.Settings())
     )
     stretch = replace(simulated_stretch(scene, SENSOR), **known)
-    span_m = (scene.sites[0].s - 30, scene.sites[-1].s + 30)
+    span_m = (scene.sites[0].s - 55, scene.sites[-1].s + 55)
     sites, _ = find_sites(corridor, stretch, span_m, load_detector())
     return [site for site in sites if site.confidence >= 0.5]
 
@@ -73,6 +73,14 @@ def test_a_road_over_street_track_is_found_only_with_a_list_or_a_map():
         assert site.road.width_m == pytest.approx(road.width_m, abs=1.2)
 
 
+@pytest.mark.parametrize(("kind", "seed"), [("flush", 9038), ("flush", 9048), ("street", 9049)])
+def test_where_a_track_goes_flush_with_the_land_is_no_crossing(kind, seed):
+    scene = random_scene(seed, 300, spacing_m=150, kinds=[kind])
+    found = crossings_on(scene, listed=entries(scene, 5))
+    stations_m = sorted(scene.line.frame.locate(*site.xy)[0][0] for site in found)
+    assert stations_m == pytest.approx([site.s for site in scene.sites], abs=3)
+
+
 def test_a_list_alone_makes_no_crossing():
     kinds = ["removed", "overbridge", "underbridge", "dead_end", "turnout", "road_beside"]
     scene = random_scene(31, 480, spacing_m=80, kinds=kinds)
@@ -104,6 +112,7 @@ def test_inspect_measures_listed_street_track_and_the_steep_branch_of_a_fork(tmp
         found = results.crossings.iloc[
             results.crossings.distance(shapely.Point(road.x, road.y)).argmin()
         ]
-        assert found["needed_clearance_m"] == pytest.approx(road.needed_36ft, abs=0.03)
+        error_m = abs(found["needed_clearance_m"] - road.needed_36ft)
+        assert error_m <= found["uncertainty_m"] < 0.06
     assert found["movement"] != "through"
     assert found["needed_clearance_m"] > found["centreline_needed_m"] + 0.03

@@ -41,7 +41,9 @@ def planned(
     height_m = height_m - fall * np.maximum(nodes.real - 3.5, 0)
     sides = (np.minimum(each * seen, 4 * (from_track_m - BED_M)) for each in (odds, by_shape))
     return plan_roads(
-        PavingMap(sighting, odds * seen, *sides, 0, height_m, seen, from_track_m), TRACK, 30
+        PavingMap(sighting, odds * seen, *sides, odds * seen, 0, height_m, seen, from_track_m),
+        TRACK,
+        30,
     )
 
 
