@@ -18,11 +18,13 @@ _LANE_M = np.array([-1.0, 0, 1])
 _FLANKS_M = np.array([[-3, -4.5, -6, -8], [3, 4.5, 6, 8]])
 _LEAST_ODDS = -0.5
 """Most ways that score so little are no road. But a missed one can make a false `clear`."""
+_LIKELY_ODDS = 0.75
 _LEAST_CONTRAST = 1.5
 """In log-odds, against the land on both sides. A yard or a mown field has none."""
 _LENGTHS_M = (8, 12, 16, 20, 25)
 _TURNS_EARLY_M = 4
-"""A vehicle begins its turn before the joint, so it gets that much farther than a profile says."""
+"""A vehicle begins its turn before the joint, so it gets that much farther than a profile says.
+That is allowed for only on a likely way."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ def find_faint_ways(
             joint, ray = joints[own.argmax()], rays[own.argmax()]
             turning = every_metre(np.r_[line[: joint + 1], ray[1:]])
             if length_m := _matters_from_m(paving, opposite.centreline, line, turning):
-                ways.append(FaintWay(complex(ray[-1] - ray[0]), length_m))
+                early_m = _TURNS_EARLY_M * (own.max() > _LIKELY_ODDS)
+                ways.append(FaintWay(complex(ray[-1] - ray[0]), length_m - int(early_m)))
     return ways
 
 
@@ -78,7 +81,7 @@ def _matters_from_m(paving: PavingMap, back: Array, straight: Array, turning: Ar
         on_bed = paving.at(paving.from_track_m, line) < BED_M
         bends_m.append([_unevenness_m(height_m, on_bed, each) for each in _LENGTHS_M])
     matters = (np.diff(bends_m, axis=0)[0] > FAINT_WAY_M).any(axis=1)
-    return _LENGTHS_M[matters.argmax()] - _TURNS_EARLY_M if matters.any() else None
+    return _LENGTHS_M[matters.argmax()] if matters.any() else None
 
 
 def _unevenness_m(height_m: Array, on_bed: Array, length_m: int) -> tuple[float, float]:
