@@ -168,5 +168,5 @@ def _close_gaps(heights_m: Array) -> Array:
 
 def _webp(image: Image.Image, *, lossless: bool = False) -> bytes:
     buffer = io.BytesIO()
-    image.save(buffer, "WEBP", lossless=lossless, quality=90, method=1)
+    image.save(buffer, "WEBP", lossless=lossless, quality=90, method=int(lossless))
     return buffer.getvalue()
