@@ -113,12 +113,6 @@ class Vehicle:
     def overall_length_m(self) -> float:
         return self.length_m + self.extra_length_m
 
-    @property
-    def clearances_m(self) -> dict[str, float]:
-        """The least clearance of each kind of part that can ground."""
-        parts = [(part, low.clearance_m) for unit in self.chain for part, low in unit.parts]
-        return dict(sorted(parts, key=lambda part: -part[1]))
-
 
 @dataclass(frozen=True)
 class Rule:

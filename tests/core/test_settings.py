@@ -9,7 +9,8 @@ def test_dimensions_make_a_custom_vehicle_beside_the_catalogue():
     vehicle = settings.deciding_vehicle
     assert (vehicle.name, len(settings.vehicles)) == ("custom", len(load_settings().vehicles) + 1)
     assert vehicle.wheelbase_m == pytest.approx(11.5824)
-    assert vehicle.clearances_m == pytest.approx({"wheelbase": 0.127, "rear": 0.2032})
+    lowest_m = {part: low.clearance_m for part, low in vehicle.chain[0].parts}
+    assert lowest_m == pytest.approx({"wheelbase": 0.127, "rear": 0.2032})
 
 
 def test_a_config_file_adds_and_changes_entries(tmp_path):
