@@ -70,13 +70,13 @@ class Ept(PointCloud):
         """Its content is judged once it has been fetched."""
 
     def pieces(self, areas: Array) -> list[Piece]:
-        tree, pages = shapely.STRtree(areas), ["0-0-0-0"]
+        tree, pages = shapely.STRtree(areas), {"0-0-0-0"}
         nodes: dict[str, Node] = {}
         while pages:
-            found = [node for page in self.client.each(self._page, pages) for node in page]
+            found = [node for page in self.client.each(self._page, sorted(pages)) for node in page]
             near = np.unique(tree.query(self._boxes(found), "intersects")[0])
             found = [found[n] for n in near]
-            pages = [node.key for node in found if node.points < 0 and node.key not in nodes]
+            pages = {node.key for node in found if node.points < 0 and node.key not in nodes}
             nodes |= {node.key: node for node in found if node.points >= 0 or node.key in pages}
         wanted = [self._stamped(node) for node in nodes.values() if node.points > 0]
         return group_nodes(wanted, self._boxes(wanted), areas, self.frame.crs)
