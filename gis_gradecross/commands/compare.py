@@ -182,7 +182,8 @@ def _compared(before: RankedCrossing, now: RankedCrossing, old: Path, new: Path,
         verdict = _verdict_for(before, vehicle.name)
         old_rows["crossings"] = [before.row | {"verdict": verdict or now.verdict}]
         row["old_verdict"] = verdict
-    measured = all(c.verdict != "unknown" or _verdict_for(c, vehicle.name) for c in (before, now))
+    # A crossing with no verdict may still have figures, which can show that it got worse.
+    measured = all(c.row["needed_clearance_m"] is not None for c in (before, now))
     profiles = old_rows["profiles"], new_rows["profiles"]
     surfaces = [*old_rows["surfaces"], *new_rows["surfaces"]]
     road = road_change(*profiles, offset, vehicle, surfaces) if measured else None

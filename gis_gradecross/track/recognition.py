@@ -159,11 +159,11 @@ def _evidence(
 
 
 def _nearest_course(sections: Sections, evidence: Array) -> tuple[Array, Array]:
-    """The best course, unless it only leaves a track on the line for the one beside it."""
+    """The best course, unless for a while it leaves a track on the line for the one beside it."""
     path, is_seen = _course(sections, evidence)
     is_off = np.abs(sections.t) > _ON_LINE_M
     away = np.flatnonzero(is_seen & is_off[path])
-    if len(away):
+    if 0 < len(away) < is_seen.sum() / 2:
         near, near_is_seen = _course(sections, np.where(is_off, _ODDS_RANGE[0], evidence))
         is_beside = np.abs(sections.t[path] - sections.t[near]).max() < _NEXT_TRACK_M
         if is_beside and near_is_seen[is_seen].all() and evidence[away, near[away]].mean() > 0:
