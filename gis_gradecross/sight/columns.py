@@ -34,8 +34,8 @@ LAYER_M = 0.5
 LAYERS = 32
 _UNEVEN_M = 1.5
 """Beside a ditch or a bank, the real ground can lie this far above that of the squares."""
-_EYE_LAYERS = 0b1100
-"""From 1 to 2 m."""
+_LOW_LAYERS = {False: 0b1100, True: 0b111100}
+"""From 1 to 2 m; in thin data, which misses the lowest branches, to 3 m."""
 _BELOW_CROWNS = 0b11111
 """The layers up to 2.5 m."""
 _SPARSEST_PER_M2 = 0.55
@@ -124,7 +124,7 @@ def columns_of(
             cell[tall],
             most - ground[tall],
             top[tall] - ground[tall],
-            layers[tall] & _EYE_LAYERS > 0,
+            layers[tall] & _LOW_LAYERS[spacing_m > DENSE_SPACING_M] > 0,
             spacing_m,
         )
         on_ground = mask_of(cell[lowest < ground + _UNEVEN_M])

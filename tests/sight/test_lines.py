@@ -199,3 +199,9 @@ def test_a_wire_does_not_make_the_hedge_beneath_it_a_tree(flat):
     land = flat(8).top((20, 10, 50, 11.6), 3.9)
     land.add(23.0, np.arange(-40, 40, 0.45), 7.5)
     assert land.look().lines[NORTH_EAST]["available_m"] == pytest.approx(_behind(20, 10), abs=2)
+
+
+def test_in_thin_data_a_few_returns_from_a_bush_end_the_view_from_a_stop(flat):
+    land = flat(2).without((19, 4, 21.5, 6.5)).add([19.6, 20.4, 20.9], [5.0, 5.7, 4.9], 2.1)
+    assert land.look().lines["stopped", 1, 1]["status"] != "clear"
+    assert flat(2).add(20.0, 5.3, 4.0).look().lines["stopped", 1, 1]["status"] == "clear"
