@@ -20,7 +20,7 @@ _SIDEWAYS_CLEAR_M = 1.3
 """Trains sweep this far outside the rails, so only wires, decks and trains are found there."""
 _POST_M = 1.9
 """A driver sees past what is smaller than this, such as a mast with its gate's mechanism."""
-_LEAST_M2, _MAST_CELLS = 1.0, 4
+_LEAST_M2, _MAST_CELLS, _TRUNK_M = 1.0, 4, 0.8
 _SMALL_TREE_M = (4.2, 5.2)
 """A moving driver is soon past a thing of this size: of any shape, or round and leafy."""
 _CLUMP_SPACINGS = 3.2
@@ -74,7 +74,7 @@ def sort_hits(hits: Hits, layout: Layout, driver: Driver) -> tuple[Hits, Hits]:
     if spacing_m > DENSE_SPACING_M and not driver.is_moving:
         # Thin data hardly hits a post, so a few returns may be all that shows of a bush.
         is_by_road = share(from_middle_m < layout.road_width_m) > 0
-        small &= count < np.where(is_by_road, _MAST_CELLS, 2)
+        small &= (count < np.where(is_by_road, _MAST_CELLS, 2)) | (length_m < _TRUNK_M)
     if driver.is_moving and (real & ~small[group] & (length_m < _SMALL_TREE_M[1])[group]).any():
         is_round = (width_m > 0.6 * length_m) & (length_m < _SMALL_TREE_M[1]) & ~smooth
         small |= (
