@@ -1,7 +1,7 @@
 """What there is to look at from each crossing, once the whole track and the speeds are known."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -12,9 +12,12 @@ from gis_gradecross.sight.layout import ROAD_REACH_M, Layout, layout_of, route_a
 from gis_gradecross.sight.lines import sight_area, sight_lines
 from gis_gradecross.sight.scenery import Scenery
 from gis_gradecross.sight.status import SightConditions
+from gis_gradecross.terrain.frame import Frame
 from gis_gradecross.track.network import chain
 
 SIGHT_LAYERS = ("sight_lines", "approaches", "obstructions", "assets", "warning_devices")
+_SPARE_M = 250.0
+"""Whole blocks are read, and so reach past a crossing's area."""
 
 
 @dataclass(frozen=True)
@@ -61,4 +64,14 @@ def plan_sight_tasks(
         )
         if layout:
             own = conditions[crossing_id]
-            yield SightTask(crossing_id, layout, own, sight_area(layout, own))
+            area = sight_area(layout, own)
+            yield SightTask(crossing_id, _within(layout, area), own, area)
+
+
+def _within(layout: Layout, area: shapely.Geometry) -> Layout:
+    """With only the track that may be seen: a state's tasks are all in memory at once."""
+    track, corners = layout.track, shapely.get_coordinates(area) @ [1, 1j]
+    reach_m = np.abs(corners - layout.place).max() + _SPARE_M
+    near = np.flatnonzero(np.abs(track.vertices - layout.place) < reach_m)
+    vertices = track.vertices[near[0] : near[-1] + 1].copy()
+    return replace(layout, track=Frame(vertices, track.start_m + int(near[0])))
