@@ -21,9 +21,9 @@ from gis_gradecross.sight.status import (
     TRIED_ROAD_KMH,
     Requirement,
     SightConditions,
-    reliable_m,
 )
-from gis_gradecross.sight.views import OBSTRUCTION, TrackLevel, look
+from gis_gradecross.sight.track_level import TrackLevel
+from gis_gradecross.sight.views import OBSTRUCTION, look, reliable_m
 
 LOOKED_M = 500.0
 """The view is followed this far, or past what is required if that is more."""

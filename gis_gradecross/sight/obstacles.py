@@ -94,6 +94,20 @@ def _is_alone(hits: Hits, group: Array, among: Array) -> Array:
     return alone
 
 
+def first_bush_m(small: Hits, layout: Layout, driver: Driver) -> float:
+    """The station of the first small thing that is stouter than a trunk and no roadside mast.
+
+    It may be all that shows of a bush, which hides a train from a driver who waits.
+    """
+    small = small.take(np.isinf(driver.approach.distance_m(small.place, layout.road_width_m)))
+    if not len(small):
+        return np.inf
+    group = _groups(small)
+    count, length_m, _ = _sizes(small.place, group)
+    is_stout = (count >= _MAST_CELLS) & (length_m > _TRUNK_M)
+    return float(small.station_m[is_stout[group]].min(initial=np.inf))
+
+
 def longest_hidden_m(hits: Hits, within_m: float) -> float:
     """The longest stretch of track, up to a station, that things hide without a break."""
     hits = hits.take(hits.station_m < within_m)

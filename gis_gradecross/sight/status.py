@@ -8,7 +8,7 @@ from gis_gradecross.core.types import Row
 from gis_gradecross.sight.layout import LEAST_ANGLE_DEG
 from gis_gradecross.sight.options import SightOptions
 from gis_gradecross.sight.required import STOPPED, Formulas, Need, formulas_for, method_of, need
-from gis_gradecross.sight.views import OBSTRUCTION, OPEN
+from gis_gradecross.sight.views import OBSTRUCTION, OPEN, reliable_m
 
 CLEAR, BLOCKED, NOT_OBSERVED = "clear", "blocked", "not_observed"
 NOT_JUDGED, NOT_REQUIRED = "not_judged", "not_required"
@@ -108,11 +108,6 @@ class Requirement:
         reach_m = eye_m + SAME_EYE_M
         stops = [kmh for kmh in TRIED_ROAD_KMH if self.need(kmh, grade_percent).eye_m <= reach_m]
         return max(stops, default=TRIED_ROAD_KMH[0])
-
-
-def reliable_m(line: Row) -> float:
-    """The view less its uncertainty, which is what `clear` and the allowed speeds go by."""
-    return max(min(line["available_m"] - (line["uncertainty_m"] or 0.0), line["seen_m"]), 0.0)
 
 
 def _hidden_from_m(line: Row) -> float | None:

@@ -1,17 +1,15 @@
 """A fan of lines of sight, from a driver's eye to ever farther places on the track."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
-from scipy import ndimage
 
-from gis_gradecross.core.types import Array
+from gis_gradecross.core.types import Array, Row
 from gis_gradecross.sight.approach import Driver
-from gis_gradecross.sight.layout import Layout
-from gis_gradecross.sight.obstacles import longest_hidden_m, sort_hits
+from gis_gradecross.sight.obstacles import first_bush_m, longest_hidden_m, sort_hits
 from gis_gradecross.sight.scenery import Hits, Scenery
 from gis_gradecross.sight.solids import STANDING_M
+from gis_gradecross.sight.track_level import TrackLevel
 from gis_gradecross.terrain.blocks import CELL_M
 
 OBSTRUCTION, UNSEEN, OPEN = "obstruction", "unseen", "open"
@@ -23,10 +21,6 @@ _APART_M = 0.7
 _STRIDE_M = 2.0
 _WITHIN_STRIDE = np.array([-3, -1, 1, 3]) / 8
 _LONGEST_STEP_M = 6.0
-_RAIL_M = 0.15
-"""Of the rail tops above the lowest returns around them."""
-_LEVELLED_M = 61
-"""Bridges shorter than half of this do not lift or sink the track's level."""
 _UNSEEN_M = 2.0
 _LOW_M = 1.0
 """A line that all but touches the ground for so long may be cut by it."""
@@ -35,15 +29,16 @@ _WHOLE_OBSTACLE_M = 25.0
 _BESIDE_M = np.arange(0.8, 6.0, 0.8)
 """Lines beside the fan show how large a thing is of which only a corner reaches in."""
 _EDGE_SPACINGS = (0.5, 1.4)
-"""A thing reaches at most so far past its outermost return: along a side, and at a corner."""
-_LIKELY_SHARE = 0.35
-"""Of that, on average."""
+"""A solid reaches at most so far past its outermost return: along a side, and at a corner."""
+_LIKELY_SHARE, _LEAFY_SHARE = 0.35, 2.0
+"""Of that: on average, and for foliage, whose edge lets most pulses through."""
 _HIGHEST_TOP_M = 0.04
 """And so far above its highest return."""
 _LONGEST_OVER_M = 3.5
 """Even with the edge at its farthest, a view reads no more than this too long."""
-_EYE_DOUBT_M, _LEVEL_DOUBT_M = 0.7, 0.08
-"""How far the eye may be misplaced sideways, and a line in height."""
+_EYE_DOUBT_M = {True: 0.7, False: 0.3}
+"""Sideways, by whether the driver is moving. At a stop, only the distance to the rail matters."""
+_LEVEL_DOUBT_M = 0.08
 _PLACING_SHARE = 0.02
 """Of a view's length: the doubt that comes of placing the track."""
 
@@ -63,7 +58,12 @@ class View:
 
     @property
     def reliable_m(self) -> float:
-        return max(self.available_m - self.uncertainty_m, 0.0)
+        return reliable_m(vars(self))
+
+
+def reliable_m(line: Row) -> float:
+    """The view less its uncertainty, which is what `clear` and the allowed speeds go by."""
+    return max(min(line["available_m"] - (line["uncertainty_m"] or 0.0), line["seen_m"]), 0.0)
 
 
 @dataclass(frozen=True)
@@ -73,27 +73,6 @@ class _Targets:
     s: Array
     place: Array
     z: Array
-
-
-class TrackLevel:
-    """The level of a crossing's track, found once for all its views and only as far as needed."""
-
-    def __init__(self, layout: Layout, scenery: Scenery) -> None:
-        self.layout, self.scenery = layout, scenery
-        self.level = cache(self._level)
-
-    def _level(self, way: int, reach_m: float) -> Array:
-        """Every `_STEP_M` from the crossing."""
-        s = np.arange(0, reach_m + _LEVELLED_M / 2 + _STEP_M, _STEP_M)
-        x, y = self.layout.track.xy(way * s[::4], 0.0)
-        ground = self.scenery.ground(x + 1j * y)
-        end_m = way * (self.layout.track.start_m, self.layout.track.end_m)[way > 0]
-        known = np.flatnonzero(np.isfinite(ground) & (s[::4] <= end_m))
-        if not len(known):
-            return np.full(len(s), np.nan)
-        window = int(_LEVELLED_M / _STEP_M / 4) | 1
-        level = ndimage.median_filter(ground[known], window, mode="reflect")
-        return np.interp(np.arange(len(s)), 4 * known, level) + _RAIL_M
 
 
 def look(
@@ -115,15 +94,17 @@ def look(
     x, y = layout.track.xy(way * s, 0.0)
     place, rays = x + 1j * y, _spaced(x + 1j * y - driver.place)
     done_m, seen_m, reach_m = -1.0, np.inf, max(required_m + _WHOLE_OBSTACLE_M, _FIRST_REACH_M)
-    ending, is_last, grazed_m = None, False, np.inf
+    ending, is_last, doubted_m = None, False, np.inf
     while not is_last:
-        near = s <= reach_m + _LEVELLED_M / 2
-        targets = _Targets(
-            s[near], place[near], track.level(way, reach_m)[: near.sum()] + target_height_m
-        )
+        near = s <= reach_m + _WHOLE_OBSTACLE_M
+        targets = _Targets(s[near], place[near], track.level(way * s[near]) + target_height_m)
         fan = rays[(s[rays] > done_m) & (s[rays] <= reach_m)]
         met, unseen_m, low_m = _cast(scenery, driver, targets, fan)
-        hits, seen_m, grazed_m = Hits.join([hits, met]), min(seen_m, unseen_m), min(grazed_m, low_m)
+        hits, seen_m, doubted_m = (
+            Hits.join([hits, met]),
+            min(seen_m, unseen_m),
+            min(doubted_m, low_m),
+        )
         done_m, reach_m = min(reach_m, s[-1]), 4 * reach_m
         is_last = done_m == s[-1] or seen_m + _WHOLE_OBSTACLE_M < done_m
         if len(met):
@@ -135,13 +116,15 @@ def look(
         seen_m = float(s[rays][max(int(np.searchsorted(s[rays], seen_m)) - 1, 0)])
     seen_m, within_m = float(min(seen_m, done_m)), min(required_m or np.inf, done_m)
     longest_m = longest_hidden_m(Hits.join([obstacles, small]), within_m)
-    grazing_m = max(seen_m - grazed_m, 0.0)
+    if not driver.is_moving:
+        doubted_m = min(doubted_m, first_bush_m(small, layout, driver))
+    doubt_m = max(seen_m - doubted_m, 0.0)
     if ending is None:
         ends_at = OPEN if seen_m > farthest_m - 1 else UNSEEN
-        return View(seen_m, grazing_m, ends_at, seen_m, None, longest_m, Hits.join([]))
-    hidden_m, uncertainty_m = ending[0], max(ending[1], ending[0] - grazed_m)
+        return View(seen_m, doubt_m, ends_at, seen_m, None, longest_m, Hits.join([]))
+    hidden_m, uncertainty_m = ending[0], max(ending[1], ending[0] - doubted_m)
     if hidden_m > seen_m + _LONGEST_OVER_M:  # Something nearer may stand where the scan is blind.
-        return View(seen_m, grazing_m, UNSEEN, seen_m, hidden_m, longest_m, obstacles)
+        return View(seen_m, doubt_m, UNSEEN, seen_m, hidden_m, longest_m, obstacles)
     return View(hidden_m, uncertainty_m, OBSTRUCTION, seen_m, hidden_m, longest_m, obstacles)
 
 
@@ -237,12 +220,14 @@ def _ending(obstacles: Hits, driver: Driver, targets: _Targets) -> tuple[float, 
         rest = obstacles.take(obstacles.station_m > first.station_m.max())
         return _ending(rest, driver, targets)
     likely_m = hidden_from_m(_LIKELY_SHARE * edge, 0.0)
-    eye_spacings = _EYE_DOUBT_M * (1 - local.real) / first.spacing_m[:, None]
+    eye_spacings = _EYE_DOUBT_M[driver.is_moving] * (1 - local.real) / first.spacing_m[:, None]
     hidden_m = min(
         likely_m, hidden_from_m(edge + eye_spacings / 2, _HIGHEST_TOP_M) + _LONGEST_OVER_M
     )
-    soonest_m = hidden_from_m(edge + eye_spacings, _LEVEL_DOUBT_M)
-    latest_m = hidden_from_m(_LIKELY_SHARE * edge, -_LEVEL_DOUBT_M)
+    soonest_m = hidden_from_m(_LEAFY_SHARE * edge + eye_spacings, _LEVEL_DOUBT_M)
+    # It is surely hidden once the line has swept past a return that stands above it.
+    is_past = (local.imag * local.imag[:, :1] <= 0) & np.isfinite(aside_spacings)
+    latest_m = s[(is_past & (cut_m > _LEVEL_DOUBT_M)).any(axis=0)].min(initial=np.inf)
     if np.isinf(latest_m):  # The line may just as well pass it, and go on to something higher.
         higher_m = obstacles.station_m[
             (obstacles.cut_m > _LEVEL_DOUBT_M) & (obstacles.station_m > s[-1])

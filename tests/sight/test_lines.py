@@ -205,3 +205,10 @@ def test_in_thin_data_a_few_returns_from_a_bush_end_the_view_from_a_stop(flat):
     land = flat(2).without((19, 4, 21.5, 6.5)).add([19.6, 20.4, 20.9], [5.0, 5.7, 4.9], 2.1)
     assert land.look().lines["stopped", 1, 1]["status"] != "clear"
     assert flat(2).add(20.0, 5.3, 4.0).look().lines["stopped", 1, 1]["status"] == "clear"
+
+
+def test_a_slim_bush_in_the_view_from_a_stop_rules_out_clear_and_a_pole_does_not(flat):
+    bush = flat(density=10).foliage((14, 5.6, 15.7, 6.4), 0.6, 3, 0.9).look().lines["stopped", 1, 1]
+    pole = flat(density=10).add(15, 6, np.linspace(0, 7, 30)).look().lines["stopped", 1, 1]
+
+    assert (bush["status"], pole["status"]) == ("not_observed", "clear")
