@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import count
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urljoin, urlsplit
@@ -72,10 +73,27 @@ class Client:
         path = Path(folder) if folder else user_cache_path("gradecross", False) / "downloads"
         return DownloadCache(path, self.services.cache_limit_gb * 1e9)
 
-    def request(
-        self, url: str, take: Callable[["Response"], T], method: str = "GET", **options: Any
+    def ask(
+        self,
+        url: str,
+        parse: Callable[[Any], T],
+        receive: Callable[["Response"], Any] = attrgetter("content"),
+        **options: Any,
     ) -> T:
-        """What `take` makes of a successful response. Its `ValueError` says what is wrong."""
+        """What `parse` makes of what `receive` takes from a successful response.
+
+        A `ValueError` from either says what is wrong with the reply. Only `receive` holds a
+        connection, so that decoding holds up no download.
+        """
+        try:
+            return parse(self._request(url, receive, options))
+        except InputError:
+            raise
+        except ValueError as error:
+            wrong = "is not a valid address" if isinstance(error, OSError) else str(error)
+            raise ServiceError(url, wrong) from None
+
+    def _request(self, url: str, receive: Callable[["Response"], T], options: dict[str, Any]) -> T:
         host = self.run, urlsplit(url).netloc
         retries = self.services.retries if _given_up[host] < _DOWN_AFTER else 0
         for attempt in count():
@@ -83,7 +101,7 @@ class Client:
                 with self._connection():
                     if _silences[host] >= _DOWN_AFTER:
                         raise ServiceError(url, "not asked for, because its server has gone silent")
-                    taken = self._attempt(method, url, take, options)
+                    received = self._attempt(url, receive, **options)
                 break
             except _Busy as busy:
                 _silences[host] += busy.silent
@@ -93,10 +111,10 @@ class Client:
                 backed_off_s = _FIRST_WAIT_S * 2**attempt * random.uniform(0.5, 1)
                 time.sleep(min(max(busy.wait_s, backed_off_s), _LONGEST_WAIT_S))
         _given_up[host] = _silences[host] = 0
-        return taken
+        return received
 
     def _attempt(
-        self, method: str, url: str, take: Callable[["Response"], T], options: dict[str, Any]
+        self, url: str, receive: Callable[["Response"], T], method: str = "GET", **options: Any
     ) -> T:
         import requests
         from urllib3 import Retry
@@ -108,7 +126,7 @@ class Client:
                 method, url, stream=True, timeout=timeout_s, **options
             ) as response:
                 if response.ok:
-                    return take(response)
+                    return receive(response)
                 cause = f"the server answered {response.status_code} {response.reason}".strip()
                 if response.status_code not in (408, 429) and response.status_code < 500:
                     raise ServiceError(url, cause)
@@ -116,11 +134,8 @@ class Client:
                     asked_s = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
                     raise _Busy(cause, asked_s)
                 raise _Busy(cause)
-        except InputError:
+        except ValueError:  # A bad address is a `RequestException` too.
             raise
-        except ValueError as error:
-            wrong = "is not a valid address" if isinstance(error, OSError) else str(error)
-            raise ServiceError(url, wrong) from None
         except requests.exceptions.SSLError:
             raise ServiceError(url, "the server's certificate could not be verified") from None
         except requests.RequestException:
@@ -154,16 +169,6 @@ class Client:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def ask(self, url: str, parse: Callable[[bytes], T], **options: Any) -> T:
-        """Make a query, whose answer is never kept."""
-        content = self.request(url, lambda response: response.content, **options)
-        try:  # The connection is free by now, so that decoding holds up no download.
-            return parse(content)
-        except InputError:
-            raise
-        except ValueError as error:
-            raise ServiceError(url, str(error)) from None
-
     def latest(self, url: str, parse: Callable[[bytes], T]) -> T:
         """A file that may change: the kept copy, if the server says that it is current."""
         version = self.cache.get((url, "version")) or b""
@@ -178,7 +183,7 @@ class Client:
                 self.cache.put((url, "version"), tag)
             return parsed
 
-        return self.request(url, take, headers={"If-None-Match": version} if kept else {})
+        return self.ask(url, take, loaded, headers={"If-None-Match": version} if kept else {})
 
     def kept(self, key: object, parse: Callable[[bytes], T], fetch: Callable[[Callable], T]) -> T:
         """What never changes under a key: from the cache, or else fetched, and kept once parsed."""
@@ -251,6 +256,12 @@ def read_document(location: str, parse: Callable[[bytes], T], client: Client) ->
         return parse(Path(location).read_bytes())
     except (OSError, ValueError) as error:
         raise ServiceError(location, getattr(error, "strerror", None) or str(error)) from error
+
+
+def loaded(response: "Response") -> "Response":
+    """For a parser that needs the headers too: the response, once its body has arrived."""
+    _ = response.content
+    return response
 
 
 def version_of(response: "Response") -> str:

@@ -28,6 +28,7 @@ from gis_gradecross.services.client import (
     ServiceError,
     beside,
     json_with,
+    loaded,
     read_document,
     version_of,
 )
@@ -187,8 +188,8 @@ def open_ept(location: str, overrides: Overrides, client: Client, crs: CRS | Non
     """Read an `ept.json`. `crs` is for one that states none."""
     name, parse = shown(location), json_with("bounds", "dataType", "schema")
     if is_url(location):
-        about, version = client.request(
-            location, lambda reply: (parse(reply.content), version_of(reply))
+        about, version = client.ask(
+            location, lambda reply: (parse(reply.content), version_of(reply)), loaded
         )
     else:
         about, version = read_document(location, parse, client), file_stamp(location)

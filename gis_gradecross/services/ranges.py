@@ -19,6 +19,9 @@ T = TypeVar("T")
 PAGE_BYTES = 16_384
 """Smaller reads, which are of headers and indexes, are served from whole pages."""
 
+_Part = tuple[int, str, bytes]
+"""The size and the version of a whole file, and a range of it."""
+
 
 @dataclass(frozen=True)
 class RemoteFile:
@@ -35,14 +38,14 @@ class RemoteFile:
     def at(cls, url: str, client: Client) -> "RemoteFile":
         """The file as it is now."""
 
-        def take(response: "Response") -> RemoteFile:
-            size, version = _described(response, 0)
-            digest = hashlib.sha256(response.content).hexdigest()
+        def described(part: _Part) -> RemoteFile:
+            size, version, content = part
+            digest = hashlib.sha256(content).hexdigest()
             file = cls(url, size, version, f"{size} {version} {digest}", client)
-            client.cache.put(file.key(0, min(PAGE_BYTES, size)), response.content)
+            client.cache.put(file.key(0, min(PAGE_BYTES, size)), content)
             return file
 
-        return client.request(url, take, headers=_asking_for(0, PAGE_BYTES))
+        return _fetch(client, url, 0, PAGE_BYTES, described)
 
     def key(self, start: int, count: int) -> tuple[Any, ...]:
         """Of a range in the cache. A new signature on the address leaves it the same."""
@@ -57,26 +60,27 @@ class RemoteFile:
             return parse(content)
 
         def fetch(keep: Callable[[bytes], T]) -> T:
-            def take(response: "Response") -> T:
-                if _described(response, start) != (self.size, self.version):
+            def unchanged(part: _Part) -> T:
+                size, version, content = part
+                if (size, version) != (self.size, self.version):
                     raise ValueError("the file was replaced while it was being read")
-                return keep(response.content)
+                return keep(content)
 
-            return self.client.request(self.url, take, headers=_asking_for(start, count))
+            return _fetch(self.client, self.url, start, count, unchanged)
 
         return self.client.kept(self.key(start, count), whole, fetch)
 
 
-def _asking_for(start: int, count: int) -> dict[str, str]:
-    return {"Range": f"bytes={start}-{start + count - 1}", "Accept-Encoding": "identity"}
+def _fetch(client: Client, url: str, start: int, count: int, parse: Callable[[_Part], T]) -> T:
+    def receive(response: "Response") -> _Part:
+        """The headers are checked first, or the body might be all of a huge file."""
+        part = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", response.headers.get("Content-Range", ""))
+        if response.status_code != 206 or not part or int(part[1]) != start:
+            raise ValueError("the server does not send parts of this file (it ignores HTTP ranges)")
+        return int(part[2]), version_of(response), response.content
 
-
-def _described(response: "Response", start: int) -> tuple[int, str]:
-    """The size and version of the whole file, from the headers of a part, before its body."""
-    part = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", response.headers.get("Content-Range", ""))
-    if response.status_code != 206 or not part or int(part[1]) != start:
-        raise ValueError("the server does not send parts of this file (it ignores HTTP ranges)")
-    return int(part[2]), version_of(response)
+    headers = {"Range": f"bytes={start}-{start + count - 1}", "Accept-Encoding": "identity"}
+    return client.ask(url, parse, receive, headers=headers)
 
 
 class RemoteStream(io.RawIOBase):

@@ -122,7 +122,7 @@ def _is_catalogue(name: str, client: Client) -> bool:
 
 
 def _start(url: str, client: Client) -> bytes:
-    return client.request(url, lambda reply: next(reply.iter_content(256), b"").lstrip())
+    return client.ask(url, bytes.lstrip, lambda reply: next(reply.iter_content(256), b""))
 
 
 def _open(item: Item, overrides: Overrides, client: Client) -> Scan:

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import locket
 import pytest
 
 from gis_gradecross import InputError, load_settings
@@ -100,6 +101,19 @@ def test_a_server_that_ignores_ranges_is_refused(server, client, url):
     server.fault = lambda number, path: "whole"
     with pytest.raises(ServiceError, match="ignores HTTP ranges"):
         file.read(20_000, 30_000, bytes)
+
+
+def test_decoding_holds_no_connection(client, url):
+    file = RemoteFile.at(url, Client(replace(client.services, connections=1)))
+
+    def decode(content):
+        lock = locket.lock_file(str(client.cache.folder / "connection-0.lock"), timeout=0)
+        lock.acquire()
+        lock.release()
+        return content
+
+    assert file.read(20_000, 10, decode) == CONTENT[20_000:20_010]
+    assert file.client.latest(url, decode) == CONTENT
 
 
 def test_the_cache_drops_what_was_used_least_lately_and_only_its_own(tmp_path):
