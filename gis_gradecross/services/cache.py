@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from gis_gradecross.core.errors import OutputError
 
 _SUFFIX = ".download"
 _TRIM_EVERY = 0.02
-"""Of the limit: a process that has written this much makes room."""
+"""Of the limit: a process that has written this much makes room. So does its first write, or
+many small runs would never do so."""
 
 _written: Counter[Path] = Counter()
 
@@ -28,26 +30,28 @@ class DownloadCache:
         return self._path(key).exists()
 
     def get(self, key: object) -> bytes | None:
-        """What was put, unless it has had to make room."""
+        """What was put, unless it has had to make room or was damaged, as by a power cut."""
         with suppress(OSError):
-            content = (path := self._path(key)).read_bytes()
+            stored = (path := self._path(key)).read_bytes()
             os.utime(path)
-            return content
+            if _checksum(content := stored[:-4]) == stored[-4:]:
+                return content
         return None
 
     def put(self, key: object, content: bytes) -> None:
         """Keep some bytes. Other processes see all of them or none."""
         draft = self.made() / f"{uuid4().hex}{_SUFFIX}"
         try:
-            draft.write_bytes(content)
+            draft.write_bytes(content + _checksum(content))
         except OSError as error:
             draft.unlink(missing_ok=True)
             raise self._unwritable(error) from error
         # Another process may be trimming the cache or, on Windows, reading its own copy.
         with suppress(FileNotFoundError, PermissionError):
             draft.replace(self._path(key))
+        is_first = self.folder not in _written
         _written[self.folder] += len(content)
-        if _written[self.folder] > _TRIM_EVERY * self.limit_bytes:
+        if is_first or _written[self.folder] > _TRIM_EVERY * self.limit_bytes:
             self.trim()
 
     def trim(self) -> None:
@@ -81,3 +85,7 @@ class DownloadCache:
             f"{self.folder}: downloads cannot be kept here ({error.strerror}). Check the free "
             "space, or set cache_folder under [services] in a config file."
         )
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.adler32(content).to_bytes(4)

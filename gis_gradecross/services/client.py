@@ -188,7 +188,7 @@ class Client:
     def kept(self, key: object, parse: Callable[[bytes], T], fetch: Callable[[Callable], T]) -> T:
         """What never changes under a key: from the cache, or else fetched, and kept once parsed."""
         if (content := self.cache.get(key)) is not None:
-            with suppress(ValueError):  # A power cut can leave a file empty.
+            with suppress(ValueError):  # It may have been kept when only its start was parsed.
                 return parse(content)
 
         def keep(content: bytes) -> T:

@@ -38,7 +38,7 @@ class Replay(ThreadingHTTPServer):
         self.folder, self.latency_s, self.page = Path(folder), latency_s, page
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.rows, self.rail_lines, self.tiles, self.items = [], [], [], []
-        self.fault = lambda number, path: None
+        self.fault, self.retry_after = lambda number, path: None, "0"
         self.sent, self.asked, self.busy, self.busiest = [], 0, 0, 0
         self.lock, self.closing = threading.Lock(), threading.Event()
 
@@ -147,7 +147,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _reply(self, path, query, fault):
         if isinstance(fault, int):
-            return fault, {"Retry-After": "0"}, b"{}"
+            return fault, {"Retry-After": self.server.retry_after}, b"{}"
         if isinstance(fault, bytes):
             return 200, {}, fault
         if (answer := self.server.answer(path, query)) is not None:

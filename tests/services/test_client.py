@@ -4,6 +4,7 @@ import locket
 import pytest
 
 from gis_gradecross import InputError, load_settings
+from gis_gradecross.services import cache as caches
 from gis_gradecross.services import client as clients
 from gis_gradecross.services.cache import DownloadCache
 from gis_gradecross.services.client import Client, ServiceError, beside, json_with
@@ -26,6 +27,15 @@ def test_a_passing_fault_is_waited_out_with_growing_pauses(server, client, url, 
     assert client.ask(url, bytes) == CONTENT
     assert len(pauses) == 4
     assert pauses[3] > 2 * pauses[0]
+
+
+@pytest.mark.parametrize(("asked", "wait_s"), [("7", 7), ("600", 60), ("soon", 0)])
+def test_a_server_that_asks_for_a_pause_gets_it(server, client, url, asked, wait_s, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(clients.time, "sleep", pauses.append)
+    server.retry_after, server.fault = asked, lambda number, path: 429 if number == 1 else None
+    assert client.ask(url, bytes) == CONTENT
+    assert pauses == [pytest.approx(wait_s, abs=0.01)]
 
 
 @pytest.mark.parametrize(("fault", "tries"), [(404, 1), (403, 1), (503, 6), ("stall", 2)])
@@ -126,6 +136,24 @@ def test_the_cache_drops_what_was_used_least_lately_and_only_its_own(tmp_path):
     assert sum(path.stat().st_size for path in tmp_path.glob("*.download")) <= 1000
     assert [key for key in range(20) if key in cache] == [0, 17, 18, 19]
     assert (tmp_path / "notes.txt").exists()
+
+
+def test_many_small_runs_keep_to_the_limit(tmp_path):
+    for key in range(100):
+        caches._written.clear()  # As in a new process.
+        DownloadCache(tmp_path, 5000).put(key, bytes(90))
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 5000
+
+
+def test_a_damaged_download_is_fetched_again(client, url):
+    def read():
+        return client.latest(url, bytes), RemoteFile.at(url, client).read(20_000, 10, bytes)
+
+    whole = read()
+    for path in client.cache.folder.glob("*.download"):
+        if not path.read_bytes().startswith(b'"'):  # The index's version is spared.
+            path.write_bytes(bytes(path.stat().st_size))
+    assert read() == whole
 
 
 def test_only_a_relative_link_inherits_a_signature():
