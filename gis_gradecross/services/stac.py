@@ -99,6 +99,11 @@ class Catalogue:
                 features = [document] * (document.get("type") == "Feature")
                 for feature in document.get("features", features):
                     yield location, feature, collection
+                for link in document.get("links") or []:
+                    if link["rel"] == "next" and link.get("method") == "POST":  # A saved search.
+                        url, links["next"] = beside(location, link["href"]), []
+                        rest = _pages(url, "POST", link.get("body"), self._client)
+                        yield from ((url, feature, collection) for feature in rest)
                 onward = [href for rel in ("child", "item", "next") for href in links.get(rel, [])]
                 below |= dict.fromkeys((href for href in onward if href not in seen), collection)
             seen |= below.keys()
@@ -125,6 +130,13 @@ class Catalogue:
 
 def _search(url: str, box: Box | None, client: Client) -> list[Document]:
     """Every page of a search. The query of `url` narrows it, as `?collections=NAME` does."""
+    endpoint, query = url.split("?")[0], dict(parse_qsl(urlsplit(url).query))
+    query = {"limit": str(_PAGE_ITEMS)} | query | ({"bbox": ",".join(map(str, box))} if box else {})
+    return _pages(endpoint, "GET", query, client)
+
+
+def _pages(url: str, method: str, query: Document | None, client: Client) -> list[Document]:
+    """The items of one page and of all that follow it."""
     from pystac_client.stac_api_io import StacApiIO
 
     asked: set[str] = set()
@@ -145,13 +157,10 @@ def _search(url: str, box: Box | None, client: Client) -> list[Document]:
 
             sent = {"json" if method == "POST" else "params": parameters}
             return client.ask(
-                beside(endpoint, href), checked, method=method or "GET", headers=headers, **sent
+                beside(url, href), checked, method=method or "GET", headers=headers, **sent
             )
 
-    endpoint, query = url.split("?")[0], dict(parse_qsl(urlsplit(url).query))
-    query = {"limit": str(_PAGE_ITEMS)} | query | ({"bbox": ",".join(map(str, box))} if box else {})
-    pages = Pages().get_pages(endpoint, "GET", query)
-    return [feature for page in pages for feature in page["features"]]
+    return [item for page in Pages().get_pages(url, method, query) for item in page["features"]]
 
 
 def _links(location: str, document: Document) -> dict[str, list[str]]:

@@ -48,17 +48,15 @@ class Usgs:
     def terrain_models(self, box: Box) -> list[Item]:
         """The tiles that reach into a box."""
         url = self._client.services.terrain_search
-        tiles: dict[str, Found] = {}
         query = _TERRAIN_QUERY | {"bbox": ",".join(map(str, box)), "max": _PAGE_TILES}
-        offset, total = 0, 1
-        while offset < total:
-            page, total = self._client.ask(url, _tiles, params=query | {"offset": offset})
-            if offset < total and page.keys() <= tiles.keys():
+        tiles, last, total = list[Found](), None, 1
+        while len(tiles) < total:
+            page, total = self._client.ask(url, _tiles, params=query | {"offset": len(tiles)})
+            if len(tiles) < total and page in ([], last):
                 raise ServiceError(url, f"it sent only {len(tiles)} of its {total} tiles")
-            tiles |= page
-            offset += len(page)
+            tiles += (last := page)
         # Their heights are metres, even in the two thousand tiles that are labelled as feet.
-        return [replace(item, z_unit_m=1.0) for item in self._newest_first(list(tiles.values()))]
+        return [replace(item, z_unit_m=1.0) for item in self._newest_first([*dict.fromkeys(tiles)])]
 
     def _newest_first(self, found: list[Found]) -> list[Item]:
         items = [
@@ -91,15 +89,15 @@ def _surveys(content: bytes) -> list[Found]:
     return surveys
 
 
-def _tiles(content: bytes) -> tuple[dict[str, Found], int]:
+def _tiles(content: bytes) -> tuple[list[Found], int]:
     page: Any = json_with("items", "total")(content)
-    tiles = {}
+    tiles = []
     try:
         for tile in page["items"]:
             url, box = tile["downloadURL"], tile["boundingBox"]
             outline = shapely.box(box["minX"], box["minY"], box["maxX"], box["maxY"])
             project = re.search(r"/Projects/([^/]+)/|x\d+y\d+_([^/]+)\.tif", url)
-            tiles[url] = url, outline, project[1] or project[2] if project else tile["title"]
+            tiles.append((url, outline, project[1] or project[2] if project else tile["title"]))
     except (KeyError, TypeError):
         raise ValueError("it is not a list of terrain tiles") from None
     return tiles, int(page["total"])

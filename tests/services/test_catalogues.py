@@ -29,6 +29,12 @@ def test_every_page_of_each_us_service_is_read(server, client):
     assert [tile.survey for tile in tiles] == [f"KY_{year}" for year in range(2019, 2014, -1)]
 
 
+def test_a_terrain_tile_may_be_listed_twice(server, client):
+    server.tiles = [(f"{server.url}/Projects/KY_2015/a.tif", HERE)] * 3
+    write_usgs_index(server, [])
+    assert len(Usgs(client).terrain_models(AREAS[0].bounds)) == 1
+
+
 def test_a_service_that_repeats_a_page_does_not_hold_the_run(server, client):
     server.fault = lambda number, path: b'[{"crossingid": "1"}]'
     with pytest.raises(ServiceError, match="same page"):
@@ -84,6 +90,15 @@ def test_a_search_is_followed_to_its_last_page_or_fails(server, client):
     server.fault = lambda number, path: b'{"code": "ServerError"}' if number == second else None
     with pytest.raises(ServiceError, match="ServerError"):
         Catalogue(f"{server.url}/stac/search", AREAS, client).items()
+
+
+def test_a_saved_page_of_a_search_is_followed_with_its_body(server, client, tmp_path):
+    server.items = [stac_item(n, HERE, {"data": f"/{n}.copc.laz"}) for n in range(1, 6)]
+    page = client.ask(f"{server.url}/stac/search", bytes, params={"bbox": "-85,38,-84,39"})
+    (tmp_path / "saved.json").write_bytes(page)
+    server.items.append(stac_item(6, FAR, {"data": "/6.copc.laz"}))
+    found = Catalogue(str(tmp_path / "saved.json"), None, client).items()
+    assert sorted(item.survey for item in found) == [1, 2, 3, 4, 5]
 
 
 def test_recorded_replies_are_understood(server, client, shared_data):
