@@ -1,5 +1,6 @@
 """The `screening` layer: what became of each listed crossing, by the results as they stand."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
@@ -58,7 +59,7 @@ def with_screening(results: Results) -> Results:
         listed = conform("screening", rows, results.crs)
     else:
         return results
-    judge = _Judge(results, entries)
+    judge = _Judge(results, entries, listed)
     # Of a national list, most are far from any track, and need no second look.
     is_open = ~listed["outcome"].isin(_SETTLED) | listed["source_row"].isna()
     is_open |= listed["inventory_id"].isin([entry["inventory_id"] for entry in entries])
@@ -92,11 +93,13 @@ def write_screening_csv(folder: Path, results: Results) -> None:
 
 
 class _Judge:
-    def __init__(self, results: Results, entries: list[Row]) -> None:
-        # An id may be listed twice, and a database may be matched again in another order.
-        self._entries = {
-            (e["inventory_id"], row): e for e in entries for row in (None, e["source_row"])
-        }
+    def __init__(self, results: Results, entries: list[Row], listed: pd.DataFrame) -> None:
+        self._entries: dict[str, dict[int, Row]] = defaultdict(dict)
+        for entry in entries:
+            self._entries[entry["inventory_id"]][entry["source_row"]] = entry
+        self._listed = set(
+            zip(listed["inventory_id"], listed["source_row"].fillna(-1), strict=True)
+        )
         self._track = SeenTrack(records(results["track"]))
         candidates = results["candidates"].geometry.to_numpy()
         self._claims = Claims(entries, records(standing(results)), candidates, self._track)
@@ -104,8 +107,7 @@ class _Judge:
 
     def row(self, listed: Row) -> Row:
         """A listed crossing, with all that follows from its outcome."""
-        name, point = listed["inventory_id"], listed["geometry"]
-        entry = self._entries.get((name, listed["source_row"])) or self._entries.get((name, None))
+        entry, point = self._entry(listed), listed["geometry"]
         fits, is_sure = list[Row](), False
         if entry:
             fits, is_sure = self._claims.of_entry(entry)
@@ -126,6 +128,18 @@ class _Judge:
         reason = Reason(code, {"crossings": list(map(_in_words, fits)), "offset_m": offset_m})
         names = ",".join(crossing["crossing_id"] for crossing in fits)
         return row | {"outcome": AMBIGUOUS, "alternatives": names} | reason.fields()
+
+    def _entry(self, listed: Row) -> Row | None:
+        """An id may be listed twice, and a database may be matched again in another order."""
+        name, point = listed["inventory_id"], listed["geometry"]
+        if own := self._entries[name].get(listed["source_row"]):
+            return own
+
+        def away_m(entry: Row) -> float:
+            return point.distance(entry["geometry"]) if point and entry.get("geometry") else 0.0
+
+        free = (e for row, e in self._entries[name].items() if (name, row) not in self._listed)
+        return min((e for e in free if away_m(e) <= _NAMED_WITHIN_M), key=away_m, default=None)
 
     def _without_crossing(self, listed: Row, entry: Row | None) -> Outcome:
         if entry and entry["status"] == "excluded":

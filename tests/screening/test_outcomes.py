@@ -117,3 +117,22 @@ def test_a_screened_crossing_goes_by_its_entry_though_the_match_awaits_a_person(
     assert first["priority"] > second["priority"]
     speeds = {name: each.options.train_speed_kmh for name, each in sight_options(results).items()}
     assert (speeds["X100"], speeds["X400"]) == (97, None)
+
+
+@pytest.mark.parametrize(
+    ("listed", "status", "outcomes"),
+    [
+        ({1: 100, 2: 1200}, "confirmed", ["measured", "no_data"]),
+        ({1: 100, 2: None}, "confirmed", ["measured", "no_position"]),
+        ({1: 100, 2: 200}, "excluded", ["excluded", "no_road"]),
+        ({2: 1200}, "confirmed", ["no_data"]),  # Its namesake was not chosen.
+        ({7: 1200, 8: 100}, "confirmed", ["no_data", "measured"]),  # The database was sorted since.
+    ],
+)
+def test_a_row_does_not_take_the_outcome_of_another_with_its_id(listed, status, outcomes):
+    entry = {"inventory_id": "A", "source_row": 1, "geometry": Point(100, 0)}
+    rows = [entry | {"source_row": n, "geometry": x and Point(x, 0)} for n, x in listed.items()]
+    entry |= {"status": status, "crossing_id": "X100", "offset_m": 0, "reason": "So it is."}
+    results = results_with(inventory=[entry], screening=rows)
+    results.meta["screened"] = {}
+    assert with_screening(results)["screening"]["outcome"].tolist() == outcomes
