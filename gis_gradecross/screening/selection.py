@@ -48,19 +48,19 @@ class Selection:
         at: Position | Iterable[Position],
     ) -> "Selection":
         """Check the options as typed."""
-        ids = [crossings] if isinstance(crossings, str) else crossings
+        ids = [crossings] if isinstance(crossings, str) else map(str, crossings)
         places: list[Any] = [at] if isinstance(at, str) else list(at)
         if places and all(isinstance(each, int | float) for each in places):
             places = [",".join(map(str, places))]
         return cls(
-            _state(state) if state else None,
-            county and county.strip(),
+            _state(str(state)) if state else None,
+            county and str(county).strip(),
             tuple(
                 dict.fromkeys(
                     part.strip() for each in ids for part in each.split(",") if part.strip()
                 )
             ),
-            _extent(extent) if extent else None,
+            _extent(extent) if extent is not None and len(extent) else None,
             tuple(dict.fromkeys(map(_place, places))),
         )
 
@@ -84,11 +84,12 @@ class Selection:
         """FRA's entries, with their neighbours, whose crossings would else pass for unlisted."""
         if not (rows := self._rows(client)):
             raise InputError("FRA's inventory lists no such crossing. Check the ids or the place.")
-        return pd.DataFrame(rows)
+        table = pd.DataFrame(rows)  # A column whose cells are all empty is not sent.
+        return table.assign(**{name: table.get(name) for name in ("latitude", "longitude")})
 
     def _rows(self, client: Client) -> list[dict[str, str]]:
         if self.ids:
-            names = [_id_key(name).upper() for name in self.ids]
+            names = dict.fromkeys(_id_key(name).upper() for name in self.ids)
             found = [
                 row
                 for rows in client.each(lambda name: fetch_rows(client, crossingid=name), names)
@@ -141,21 +142,33 @@ class Selection:
             message = f"{name}: names no states, so all of it is taken to be in {title}."
             warnings.warn(message, GradecrossWarning, stacklevel=2)
             return True
+        _note_left_out(name, rows[states.isna()], "state")
         return states.isin([*map(column_key, [self.state or "", title]), fips, fips.lstrip("0")])
 
     def _in_county(self, rows: pd.DataFrame, name: str) -> pd.Series:
         wanted, names = self.county or "", rows["county"].dropna().unique()
         if wanted.isdecimal():
-            found = _fips(rows["county_code"]).str.endswith(wanted.zfill(3)).fillna(False)
+            keys = _fips(rows["county_code"]).replace("00000", None)
+            found = keys.str.endswith(wanted.zfill(3)).fillna(False)
         else:
-            found = _keys(rows["county"], _county_key).isin([_county_key(wanted)])
+            keys = _keys(rows["county"], _county_key)
+            found = keys.isin([_county_key(wanted)])
         if not found.any():
             like = get_close_matches(wanted.upper(), [each.upper() for each in names])
             cure = f"Did you mean {' or '.join(like)}?" if like else "Check the name and the state."
             if not len(names):
                 cure = "It has no column of county names; give the county's FIPS code."
             raise InputError(f"--county {wanted}: no such county in {name}. {cure}")
+        _note_left_out(name, rows[keys.isna()], "county code" if wanted.isdecimal() else "county")
         return found.astype(bool)
+
+
+def _note_left_out(name: str, rows: pd.DataFrame, lacking: str) -> None:
+    if len(rows):
+        ids = ", ".join(rows["inventory_id"].head(10))
+        ids += f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
+        message = f"{name}: gives no {lacking} for {ids}, so they are not screened. Try --extent."
+        warnings.warn(message, GradecrossWarning, stacklevel=2)
 
 
 def _keys(cells: pd.Series, key: Any) -> pd.Series:

@@ -29,7 +29,8 @@ def shared_crs(degrees: Array, scans_crs: str | None) -> tuple[CRS, Array]:
 
     It is the scans' own, or a UTM zone, or for a state wider than that a zone of its own.
     """
-    median = np.quantile(degrees, 0.5, axis=0, method="lower")
+    # The median longitude and the median latitude need not meet near any of them.
+    median = degrees[abs(degrees - np.median(degrees, axis=0)).sum(axis=1).round(6).argmin()]
     together = degrees[(abs(degrees - median) < _WIDEST_DEG).all(axis=1)]
     middle = (together.min(axis=0) + together.max(axis=0)) / 2
     wide = TransverseMercatorConversion(0, round(middle[0], 1), 1e6, 0, _WIDE_SCALE)
