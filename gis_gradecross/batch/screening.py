@@ -34,6 +34,7 @@ from gis_gradecross.read.scans import LeftOut
 from gis_gradecross.read.tracks import Lines
 from gis_gradecross.screening.search import SEARCH_M, without_overlaps
 from gis_gradecross.screening.track import (
+    FAILED,
     MISPLACED_M,
     NO_DATA,
     NO_ROAD,
@@ -45,7 +46,7 @@ from gis_gradecross.screening.track import (
 )
 from gis_gradecross.screening.windows import Network
 from gis_gradecross.services.surveys import Survey, Surveys, outline_of
-from gis_gradecross.terrain.blocks import blocks_under
+from gis_gradecross.terrain.blocks import BLOCK_M, blocks_under
 
 _SEARCH_S = 0.5
 _UNCUT_M = 1500.0
@@ -234,7 +235,7 @@ class Screening:
         crossings = [crossing for findings in self.findings for crossing in findings.crossings]
         found = shapely.STRtree([shapely.Point(each.x, each.y) for each in crossings])
         for place in places:
-            if place.is_mapped or place.line:
+            if (place.is_mapped or place.line) and place.outcome[0] != FAILED:
                 # Track that is far from any data is left out of the findings.
                 is_reported = track.passes(place.point, MISPLACED_M + 2 * MAP_ERROR_M)
                 place.outcome = track.outcome_at(place.point) if is_reported else WITHOUT_SCAN
@@ -255,7 +256,10 @@ class Screening:
     def _problem_at(self, place: Place) -> str | None:
         core = place.point.buffer(MISPLACED_M, quad_segs=2)
         areas = np.array([area for area, _ in self._lost], object)
-        if len(hits := np.flatnonzero(shapely.intersects(areas, core))):
+        # A block that has lost some of its points is dropped whole.
+        corners = np.array(blocks_under(core))
+        blocks = shapely.union_all(shapely.box(*(np.c_[corners, corners + 1] * BLOCK_M).T))
+        if len(hits := np.flatnonzero(shapely.intersects(areas, blocks))):
             return self._lost[hits[0]][1]
         (core,) = reproject(np.array([core]), self.crs.to_wkt(), WGS84)
         return self.surveys.problem_at(core, place.surveys[-1] if place.surveys else None)
