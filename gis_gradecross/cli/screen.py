@@ -8,7 +8,7 @@ from typer import Option
 
 from gis_gradecross.cli import options
 from gis_gradecross.cli.app import app, grouped
-from gis_gradecross.cli.inspect import conclude
+from gis_gradecross.cli.inspect import EXIT_SOME_UNREADABLE, conclude
 from gis_gradecross.cli.progress import showing_progress
 
 
@@ -48,19 +48,24 @@ def screen(
 ) -> None:
     """Give one answer for every listed crossing, reading only the ground around each."""
     from gis_gradecross.commands.screen import screen
+    from gis_gradecross.services.client import ServiceError
 
-    with showing_progress() as progress:
-        results = screen(
-            scans or (),
-            out=out,
-            state=state,
-            county=county,
-            crossings=crossing or (),
-            extent=extent,
-            at=at or (),
-            track=track,
-            progress=progress,
-            **shared,
-            **batch,
-        )
+    try:
+        with showing_progress() as progress:
+            results = screen(
+                scans or (),
+                out=out,
+                state=state,
+                county=county,
+                crossings=crossing or (),
+                extent=extent,
+                at=at or (),
+                track=track,
+                progress=progress,
+                **shared,
+                **batch,
+            )
+    except ServiceError as error:  # Without the list, there is no row to mark as failed.
+        typer.echo(f"Error: {error} Nothing was screened. Run the same command again.", err=True)
+        raise typer.Exit(EXIT_SOME_UNREADABLE) from None
     conclude(results, out)
