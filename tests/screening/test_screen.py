@@ -1,14 +1,21 @@
 """`screen` from end to end, on a simulated line behind replayed services."""
 
+import json
+import re
+import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 from threading import Event
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+import shapely
+from pyproj import Transformer
 from typer.testing import CliRunner
 
 from gis_gradecross import (
@@ -22,6 +29,7 @@ from gis_gradecross import (
 )
 from gis_gradecross.cli.screen import app
 from gis_gradecross.services import client as clients
+from gis_gradecross.simulation.scene import EPSG
 from tests.services.publishing import outline_of, write_ept, write_usgs_index
 from tests.services.replay import Replay
 
@@ -70,6 +78,10 @@ def outcomes(results):
     return results["screening"]["outcome"].tolist()
 
 
+def nodes_sent(server):
+    return [path for path, *_ in server.sent if "ept-data" in path]
+
+
 def test_a_county_needs_nothing_but_its_name(usa, local, tmp_path):
     usa.fault = lambda number, path: 503 if number % 7 == 0 else None
     config = usa.write_config(tmp_path / "config.toml", cache_folder="downloads")
@@ -99,27 +111,30 @@ def test_a_county_needs_nothing_but_its_name(usa, local, tmp_path):
     assert usa.asked == asked
 
 
-def test_a_run_that_is_killed_in_a_download_is_finished_by_the_next(usa, local, tmp_path):
-    config = usa.write_config(tmp_path / "config.toml", cache_folder="downloads")
+def test_a_run_that_is_killed_in_a_download_goes_on_from_where_it_was(usa, local, tmp_path):
+    config = usa.write_config(tmp_path / "config.toml", cache_folder="downloads", connections=1)
     command = [sys.executable, "-m", "gis_gradecross", "screen", "--state=VA", "--county=Page"]
     command += [f"--config={config}", f"--out={tmp_path}/out", "--jobs=1"]
     stalled = Event()
-
-    def nodes():
-        return [path for path, *_ in usa.sent if "ept-data" in path]
-
-    usa.fault = lambda *_: (stalled.set() or "stall") if len(nodes()) > 2 else None
+    usa.fault = lambda *_: (stalled.set() or "stall") if len(nodes_sent(usa)) > 2 else None
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         assert stalled.wait(60)
+        finished, cache = nodes_sent(usa), tmp_path / "downloads"
+        wanted = [(usa.folder / path).read_bytes() for path in finished]
+        for _ in range(600):  # A node is kept once it is decoded.
+            kept = b"".join(path.read_bytes() for path in cache.glob("?" * 40 + ".download"))
+            if all(content in kept for content in wanted):
+                break
+            time.sleep(0.05)
         process.kill()
-    kept, usa.fault = len(list((tmp_path / "downloads").glob("*.download"))), lambda *_: None
-    assert kept
+    usa.fault = lambda *_: None
     results = run(usa, tmp_path, state="VA", county="Page")
     assert outcomes(results)[:3] == ["measured", "measured", "no_road"]
     assert set(results.crossings["crossing_id"]) == set(local.crossings["crossing_id"])
+    assert len(finished) < len(nodes_sent(usa)) == len(set(nodes_sent(usa)))
     usa.sent.clear()
     run(usa, tmp_path, state="VA", county="Page")
-    assert not nodes()
+    assert not nodes_sent(usa)
 
 
 def test_an_unfit_survey_gives_way_and_a_failed_one_does_not(usa, served, tmp_path):
@@ -162,6 +177,44 @@ def test_an_error_with_status_200_is_failed_and_never_no_data(usa, served, tmp_p
     assert "try later" in results["screening"]["reason"][0]
     assert results.meta["unreadable"]
     assert (tmp_path / "out/report.html").exists()
+
+
+def test_a_list_that_cannot_be_fetched_is_a_failed_service_and_no_bad_input(usa, tmp_path):
+    config = usa.write_config(tmp_path / "config.toml", cache_folder="downloads")
+    usa.fault = lambda number, path: 503
+    options = ["--state=VA", f"--config={config}", f"--out={tmp_path}/out"]
+    done = CliRunner().invoke(app, ["screen", *options])
+    assert done.exit_code == 3
+    assert re.search("Error: .*503.*again", done.output)
+
+
+def test_a_list_without_any_position_has_its_outcomes(usa, tmp_path):
+    usa.rows = [usa.rows[4], {"crossingid": "000008H", "crossingclosed": "Yes"}]
+    results = run(usa, tmp_path, crossings="000005E,000008H,0008h")
+    assert outcomes(results) == ["no_position", "excluded"]
+
+
+def test_a_failure_stands_while_another_place_tries_its_next_survey(usa, tmp_path):
+    usa.rows = [usa.rows[3], usa.rows[6]]
+    one, other = (shapely.Point(float(r["longitude"]), float(r["latitude"])) for r in usa.rows)
+    usa.rail_lines = [shapely.LineString([(p.x - 0.01, p.y), (p.x, p.y)]) for p in (one, other)]
+    empty = [(name, other.buffer(0.001), "") for name in ("VA_2019", "VA_2023")]
+    write_usgs_index(usa, [("VA_Gone", one.buffer(0.001), ""), *empty])
+    assert outcomes(run(usa, tmp_path, state="VA")) == ["failed", "no_data"]
+
+
+def test_a_missing_node_fails_the_neighbour_whose_ground_goes_with_it(usa, line, tmp_path):
+    folder = shutil.copytree(usa.folder / "VA_2019", tmp_path / "ept")
+    beside = line.crossings[0] + 150 * line.aside
+    west, south, _, east, *_ = json.loads((folder / "ept.json").read_text())["bounds"]
+    x, y = Transformer.from_crs(EPSG, 3857, always_xy=True).transform(beside.real, beside.imag)
+    key = "5-{}-{}-0".format(*(int(32 * each / (east - west)) for each in (x - west, y - south)))
+    page = folder / "ept-hierarchy/0-0-0-0.json"
+    page.write_text(json.dumps(json.loads(page.read_text()) | {key: 5}))
+    track = gpd.GeoSeries(line.mapped(0) + line.mapped(150), crs=4326)
+    entries = pd.DataFrame([usa.rows[0], line.entry("000008H", beside)])
+    results = run(usa, tmp_path, folder, track=track, inventory=entries)
+    assert outcomes(results) == ["failed", "failed"]
 
 
 def test_a_scan_and_places_need_no_track_and_no_service(usa, line, local, tmp_path):
