@@ -1,7 +1,7 @@
 """What to read and what to analyse, from the headers and the track alone."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -32,7 +32,7 @@ from gis_gradecross.read.crs import Overrides, reproject
 from gis_gradecross.read.locations import shown
 from gis_gradecross.read.scan import Scan
 from gis_gradecross.read.scans import LeftOut, PassedOver, find_scans
-from gis_gradecross.read.tracks import ROADS, Lines, read_lines
+from gis_gradecross.read.tracks import Lines, read_lines
 from gis_gradecross.sensors.recordings import Drive, is_recording
 from gis_gradecross.services.client import Client
 from gis_gradecross.services.scans import (
@@ -96,24 +96,23 @@ class Plan:
 def make_plan(
     given: Sequence[str | Path],
     track: str | Path | None,
-    roads: str | Path | None,
+    streets: Lines | None,
     overrides: Overrides,
     mount: Mount | None = None,
     surface: Sequence[str | Path] = (),
     services: Services | None = None,
     *,
-    inventory: str | Path | None = None,
+    other_inputs: Iterable[str | Path] = (),
 ) -> Plan:
     """Open the headers, lay the track over them, and cut both into units of work.
 
     With no track, all of every scan is to be read, and there are no stretches yet. The
-    `inventory` is given only so that it is not named as left out, should it lie among the scans.
+    `other_inputs` are not named as left out, should they lie among the scans.
     """
     left_out = LeftOut()
     names = find_scans(given, left_out.passed_over)
     drive = _drive(names, track, overrides, mount or Mount())
     rails = drive.lines() if drive else read_lines(track) if track else None
-    streets = read_lines(roads, ROADS) if roads else None
     client, scans = Client(services or Services()), list[Scan]()
     areas = cache(lambda: areas_along(rails) if rails else None)
     for name in filter(is_recording, names):
@@ -123,7 +122,7 @@ def make_plan(
     others = [name for name in names if not is_recording(name)]
     items = list_items(others, areas, client, left_out)
     scans += open_items(items, overrides, client, left_out).values()
-    forget_other_inputs(left_out.passed_over, [path for path in (track, roads, inventory) if path])
+    forget_other_inputs(left_out.passed_over, [*other_inputs, *([track] if track else [])])
     if not (scans or left_out.causes):
         raise NothingReadError(
             f"{shown(names[0])}: lists no point cloud or raster along the track."

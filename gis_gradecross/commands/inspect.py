@@ -128,12 +128,12 @@ def inspect(
         plan = make_plan(
             given["scans"],
             files.get("track"),
-            files.get("roads"),
+            inspection.roads,
             inspection.overrides,
             settings.mount,
             given["surface"],
             settings.services,
-            inventory=files.get("inventory"),
+            other_inputs=files.values(),
         )
         check_plan(folder, plan)
         job = Job(plan, settings, folder.cache, workers)

@@ -14,7 +14,7 @@ from . import child
 _PROGRESS = re.compile(r"(\d+)% (.+)")
 _SECRETS = re.compile(r"(?<=://)[^/]*@|\?.*")  # Of a URL; the log can be saved.
 _ERROR = "Error: "
-_FINISHED = (0, 3)  # With 3, some inputs were skipped, and each has been named.
+_SOME_SKIPPED = 3  # Each has been named; or, with an error, a service gave no list to work on.
 
 
 def run_command(
@@ -38,8 +38,8 @@ def run_command(
         " ".join(_SECRETS.sub("", each) for each in [str(program), *arguments])
     )
     status, lines = child.run([program, *arguments], feedback, pass_on)
-    if status not in _FINISHED:
-        _, said, message = "\n".join(["", *lines]).rpartition(f"\n{_ERROR}")
+    _, said, message = "\n".join(["", *lines]).rpartition(f"\n{_ERROR}")
+    if status and (said or status != _SOME_SKIPPED):
         ending = "\n".join(lines[-10:])
         raise PluginError(message if said else f"gradecross ended with status {status}.\n{ending}")
     return lines

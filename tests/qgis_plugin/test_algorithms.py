@@ -189,6 +189,12 @@ def test_a_cancel_stops_even_a_worker_that_ignores_it(plugin, program, tmp_path,
     wait_until(lambda: not any(map(alive, json.loads(record.read_text()))), 5)
 
 
+def test_a_list_that_could_not_be_fetched_is_no_finished_run(program, tmp_path):
+    program("print('Error: no list.', file=sys.stderr); sys.exit(3)")
+    with pytest.raises(QgsProcessingException, match="no list"):
+        processing.run("gradecross:screen", {"STATE": "KY", "OUTPUT": str(tmp_path)})
+
+
 def test_another_version_is_noticed(program, tmp_path, bar):
     program("", version="9.9.9")
     feedback = Feedback()
