@@ -12,6 +12,7 @@ import rasterio
 import shapely
 from typer.testing import CliRunner
 
+from benchmarks.sample_results import BELGIUM, SPACING_M, sample_results
 from benchmarks.sight import SENSORS, asset_rows, scene_of, sight_rows, with_centres, write_survey
 from gis_gradecross.cli import compare as _registers  # noqa: F401
 from gis_gradecross.cli.app import app
@@ -176,3 +177,20 @@ def test_simulate_gives_the_truth_of_a_later_survey(tmp_path):
     assert after["needed_36ft"] != before["needed_36ft"]
     old_z, new_z = (np.median(laspy.read(f.scan).z) for f in files)
     assert new_z - old_z == pytest.approx(0.4, abs=0.06)
+
+
+def test_compare_measures_a_crossing_that_has_figures_but_no_verdict(tmp_path):
+    """X0 has become the hump of X1, and is now seen too thinly for any vehicle's verdict."""
+    before = sample_results(1)
+    steeper = sample_results(2, (BELGIUM[0], BELGIUM[1] - SPACING_M, BELGIUM[2]))
+    humped = steeper["profiles"].query("crossing_id == 'X1'").assign(crossing_id="X0")
+    now = before.with_layers(
+        crossings=before.crossings.assign(verdict="unknown"),
+        clearances=before["clearances"].assign(verdict="unknown"),
+        profiles=humped,
+    )
+    for name, results in {"old": before, "new": now}.items():
+        write_results(tmp_path / name, results)
+    changes = compare(tmp_path / "old", tmp_path / "new", out=tmp_path / "out")["changes"]
+    assert changes[["status", "verdict"]].values.tolist() == [["worse", "unknown"]]
+    assert changes["clearance_change_m"][0] == pytest.approx(0.045 * 10.97 / 2, abs=0.02)
