@@ -140,11 +140,9 @@ class FieldVerdict:
             return "field_too_little"
         if verdict_rank(field["verdict"]) <= verdict_rank(whole["verdict"]):
             return OUTRANKS
-        if whole["verdict"] == UNKNOWN:
-            return unseen
         if (self.lidar.row["survey_date"] or "") > (self.check["levelled_on"] or "9"):
             return "field_superseded"
-        if None in (self._along["margin_m"], whole["margin_m"]):
+        if whole["verdict"] == UNKNOWN or None in (self._along["margin_m"], whole["margin_m"]):
             return unseen
         worse_by_m = self._along["margin_m"] - whole["margin_m"]
         # The crew's margin, carried over to the path that they did not level.

@@ -25,6 +25,9 @@ _NOT_THE_ROAD = re.compile(
     r"(?i)(?<![a-z])(t?bm|cp|control|pole|pp|sign|mast|gate|signal|fence|ditch|toe|tob|tree|inv"
     r"|culvert|pipe|tc|tbc|curb|kerb|sw|walk|sidewalk|gs|ground|ng|ballast|tie)(?![a-z])"
 )
+_ROAD = r"\b(rail|tor|cl|ep|eop|road|rd)\b"
+_WHERE = re.compile(rf"(?i)(@|\s(at|by|near|opp|opposite)\s).*|\bsw(?=\W+{_ROAD})|{_ROAD}\W+sw\b")
+"""Words that only say where a shot is: `CL AT GATE` is of the road, and `SW RAIL` no sidewalk."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ def place_points(
     width_m: float,
 ) -> list[Row]:
     """Each line of shots that runs along the road and over the tracks, as a centreline's do."""
-    on_road = np.array([not _NOT_THE_ROAD.search(words) for words in descriptions])
+    on_road = np.array([not _NOT_THE_ROAD.search(_WHERE.sub("", each)) for each in descriptions])
     place, elevation_m = place[on_road], elevation_m[on_road]
     located = [path.locate(place) for path in paths]
     best = int(np.argmax([(np.abs(left_m) < ON_THE_PATH_M).sum() for _, left_m in located]))

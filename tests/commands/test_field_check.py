@@ -189,3 +189,33 @@ def test_levels_of_the_centreline_do_not_clear_a_worse_path(lidar, tmp_path, mar
     )
     assert (crossing["verdict"], crossing["field_checked"]) == ("dangerous", False)
     assert "not along the path that decides" in crossing["reason"]
+
+
+def test_old_levels_do_not_clear_a_crossing_that_newer_lidar_cannot_judge(lidar, tmp_path):
+    _, crossing = checked(lidar, UNKNOWN, profile_file(tmp_path, 0.01), "2020-01-01")
+    assert (crossing["verdict"], crossing["field_checked"]) == ("unknown", False)
+    _, crossing = checked(lidar, UNKNOWN, profile_file(tmp_path, 0.05), "2020-01-01")
+    assert crossing["verdict"] == "dangerous"
+
+
+@pytest.mark.parametrize(
+    ("words", "verdict"),
+    [
+        ("SW RAIL", "dangerous"),
+        ("TOR SW", "dangerous"),
+        ("CL @ TIE", "dangerous"),
+        ("CL ROAD AT GATE", "dangerous"),
+        ("SW", "clear"),
+        ("AT&T POLE", "clear"),
+        ("SIGN AT ROAD", "clear"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*depart from the lidar")
+def test_a_shot_goes_by_what_it_is_of_and_not_by_where_it_lies(lidar, tmp_path, words, verdict):
+    """The one shot at the tracks stands 20 cm above a level road."""
+    rows = [
+        f"{n},{SOUTH + s},{WEST},{30 + 0.2 * (s == 0)},{'CL' if s else words}"
+        for n, s in enumerate(STATIONS_M)
+    ]
+    (tmp_path / "shots.csv").write_text("\n".join(rows))
+    assert checked(lidar, CLEAR, tmp_path / "shots.csv", unit="m")[1]["verdict"] == verdict
