@@ -64,8 +64,10 @@ def _standing(reports: list[tuple[int, Row]]) -> tuple[int, Row]:
     reports = [each for each in reports if each[1]["reason_code"] != "not_measured"] or reports
     last = max(row["survey_date"] or "" for _, row in reports)
     newest = [each for each in reports if each[1]["survey_date"] in (last, None)]
+    # Of two parts of one survey, one may have seen too little of a crossing at its edge.
     judged = [each for each in newest if each[1]["verdict"] != UNKNOWN]
-    return min(judged or reports, key=lambda each: worst_first(each[1]))
+    unjudged = {row["survey_date"] for _, row in newest} - {row["survey_date"] for _, row in judged}
+    return min(reports if unjudged else judged, key=lambda each: worst_first(each[1]))
 
 
 def _shows_plain_track(source: Results, points: np.ndarray) -> np.ndarray:

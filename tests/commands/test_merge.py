@@ -78,6 +78,9 @@ def test_counties_in_two_crss_become_one_with_peoples_work(tmp_path):
         ([("2024", "clear"), ("2024", "marginal")], 1),
         ([("2024", "unknown"), ("2020", "dangerous")], 1),
         ([("2024", "unknown"), ("2020", "clear")], 0),
+        ([("2024", "unknown"), (None, "clear")], 0),
+        ([(None, "unknown"), ("2020", "clear")], 0),
+        ([("2024", "unknown"), ("2024", "clear")], 1),
     ],
 )
 def test_the_newer_survey_stands_and_otherwise_never_the_kinder(reports, stands):
