@@ -158,7 +158,10 @@ def _moved(results: Results, moves: gpd.GeoDataFrame) -> Results:
         return results
     names = moves["crossing_id"].tolist()
     measured = {n for i, n, _ in nearby_crossings(places(moves), results) if names[i] == n}
-    unmeasured = set(names) - measured
+    # The crossing's own point may have been dragged along, or left there by an earlier move.
+    roads = results["road_surfaces"].query("crossing_id in @names").dissolve("crossing_id")
+    off_road_m = roads.convex_hull.reindex(names).distance(moves.geometry, align=False)
+    unmeasured = (set(names) - measured) | set(off_road_m.index[off_road_m > SAME_PLACE_M])
     crossings = results.crossings.copy()
     unreviewed = set(crossings.loc[crossings["review"].isna(), "crossing_id"])
     left_behind = {

@@ -88,6 +88,19 @@ def test_a_crossing_keeps_its_verdict_only_while_it_is_moved_within_its_road():
     assert moved(130)["road_surfaces"].empty
 
 
+def test_a_crossing_that_is_dragged_off_its_road_leaves_its_verdict():
+    results = found([100])
+    dragged = results.with_layers(crossings=results.crossings.assign(geometry=[at(130)]))
+    assert state(typed(dragged, "moved")) == [(130, "unknown", "moved")]
+
+
+def test_short_moves_do_not_walk_a_verdict_off_its_road():
+    results, move = found([100]), review("moved", at(100), crossing_id="X100")
+    for station in 104, 108, 112:
+        results = apply_reviews(results.with_layers(reviews=[move | {"geometry": at(station)}]))
+    assert state(results) == [(112, "unknown", "moved")]
+
+
 @pytest.mark.parametrize("names", [("X100b", "X100"), ("X100", "other")])
 def test_a_moved_crossing_is_not_reported_again_where_it_was(names):
     reviews = [review("moved", at(130), start=at(100), crossing_id="X100")]
