@@ -34,7 +34,7 @@ def line(kind: str, *runs: Array | Sequence[Sequence[float]], closed: bool = Fal
     steps = (
         "M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in _pairs(run)) + "Z" * closed for run in runs
     )
-    return f'<path class="{kind}" d="{"".join(steps)}"/>'
+    return f'<path class="{escape(kind)}" d="{"".join(steps)}"/>'
 
 
 def _pairs(run: Array | Sequence[Sequence[float]]) -> Sequence[Sequence[float]]:

@@ -17,22 +17,25 @@ _FORMULA = r"^(?![-+]?\d+(?:\.\d+)?$)(?=[\t\r]|\s*[-+=@])"
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Write a table whose text stays text.
 
-    A cell that a spreadsheet would run as a formula gets a leading apostrophe. Columns whose
-    names end in `latitude` or `longitude` get 7 decimals, which is about a centimetre.
+    A cell or heading that a spreadsheet would run as a formula gets a leading apostrophe. Numbers
+    whose headings end in `latitude` or `longitude` get 7 decimals, which is about a centimetre.
     """
     sheet = pd.DataFrame({name: _cells(str(name), column) for name, column in table.items()})
+    sheet.columns = _as_text(sheet.columns.to_series())
     with replacing(path) as draft:
         # Without a byte-order mark, Excel garbles accents.
         sheet.to_csv(draft, index=False, encoding="utf-8-sig", lineterminator="\r\n")
 
 
 def _cells(name: str, column: pd.Series) -> pd.Series:
+    if not pd.api.types.is_numeric_dtype(column):
+        return _as_text(column)
     if name.endswith(("latitude", "longitude")):
         return column.map(f"{{:.{DEGREE_DECIMALS}f}}".format, na_action="ignore")
-    if pd.api.types.is_float_dtype(column):
-        return column.round(DECIMALS)
-    if pd.api.types.is_numeric_dtype(column):
-        return column
+    return column.round(DECIMALS) if pd.api.types.is_float_dtype(column) else column
+
+
+def _as_text(column: pd.Series) -> pd.Series:
     return column.astype("string").str.replace(_FORMULA, "'", regex=True)
 
 

@@ -14,6 +14,7 @@ from gis_gradecross.core.measures import UNITS
 from gis_gradecross.reporting import relief
 from gis_gradecross.reporting.ranking import Survey
 from gis_gradecross.reporting.side_view import WIDE_PX, draw_side_views
+from gis_gradecross.reporting.triangles import triangles_figure
 from gis_gradecross.store.geopackage import read_results
 from gis_gradecross.store.styles import raster_bands
 
@@ -96,3 +97,14 @@ def test_contact_takes_the_colours_of_its_style_and_is_clear_off_the_road(folder
     assert "#" + bytes(drawn[60, 60]).hex() == bands[-1].colour
     assert "#" + bytes(drawn[0, 60]).hex() == bands[0].colour
     assert drawn[60, 0, 3] == 0
+
+
+def test_a_status_that_someone_typed_is_no_markup_in_the_triangles():
+    results, status = sample_results(1), '"/><script/><path class="'
+    x, y = results.crossings.geometry[0].coords[0]
+    view = {"crossing_id": "X0", "approach": "south", "looking": "left", "available_m": 50}
+    view |= {"status": status, "geometry": shapely.LineString([(x, y - 9), (x - 50, y)])}
+    views = [view | {"case": case} for case in ("approach", "stopped")]
+    (crossing,) = Survey(results.with_layers(sight_lines=views)).crossings
+    drawn = ElementTree.fromstring(triangles_figure(crossing, UNITS["metric"]).svg)
+    assert f"view_{status}" in {each.get("class") for each in drawn.iter()}

@@ -39,3 +39,8 @@ def test_crossings_carry_their_wgs84_position(tmp_path):
     write_crossings_csv(tmp_path, empty.with_layers(crossings=[crossing]))
     (row,) = rows_of(tmp_path / "crossings.csv")
     assert (row["latitude"], row["longitude"], row["tracks"]) == ("0.0000000", "-99.0000000", "2")
+
+
+def test_a_persons_heading_is_no_formula_and_their_latitude_may_be_text(tmp_path):
+    write_csv(tmp_path / "t.csv", pd.DataFrame({"=1+1": ["a"], "gps_latitude": ["=30 N"]}))
+    assert rows_of(tmp_path / "t.csv") == [{"'=1+1": "a", "gps_latitude": "'=30 N"}]
