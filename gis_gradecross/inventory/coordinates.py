@@ -23,8 +23,14 @@ GEOMETRY = ""  # Stands for a layer's geometry, in place of a column's name.
 LARGEST_DEGREES = 360
 PROJECTED_DECIMALS = 3
 
-_NUMBER = r"[-+]?\d+(?:\.\d+)?"
-_PAIR = re.compile(rf"({_NUMBER})[\s,;]+({_NUMBER})")
+_WHOLE = r"[-+−]?\d+"
+_PAIRS = (
+    re.compile(r"^\W*?([NS]\s*\d[^A-Z]*?)[\s,;]*([EW]\s*\d[^A-Z()]*)"),
+    re.compile(r"^\W*(\d[^A-Z]*[NS])[\s,;]*(\d[^A-Z]*[EW])"),
+    re.compile(rf"^[^.\d]*?({_WHOLE},\d+)[\s,;]+({_WHOLE},\d+)[^.\d]*$"),
+    re.compile(rf"({_WHOLE}(?:\.\d+)?)[\s,;]+({_WHOLE}(?:\.\d+)?)"),
+)
+"""Two coordinates in a cell: with hemispheres before or after, with decimal commas, or plain."""
 _PART = r"\d+(?:[.,]\d+)?"
 _SEXAGESIMAL = re.compile(
     rf"\s*([NSEW-]?)\s*({_PART})[°º:\s]*(?:({_PART})['′’:\s]*)?(?:({_PART})[\"″”'\s]*)?([NSEW]?)\s*",
@@ -120,9 +126,15 @@ def read_place(source: Source, place: Position, rows: Array | slice = slice(None
     if place.x != place.y:
         return np.column_stack([_coordinate(cells[name]) for name in (place.x, place.y)])
     text = cells[place.x].astype("string").fillna("")
-    pairs = text.str.extract(_PAIR).astype(float).to_numpy()
+    found = [match.groups() if match else ("", "") for match in map(_pair_in, text)]
+    halves = pd.DataFrame(found, columns=[0, 1], dtype="string").replace(",", ".", regex=True)
+    pairs = np.column_stack([_coordinate(halves[n]) for n in halves])
     is_wkt = text.str.contains("POINT", case=False).to_numpy(bool)
     return np.where(is_wkt[:, None], pairs, pairs[:, ::-1])
+
+
+def _pair_in(cell: str) -> re.Match[str] | None:
+    return next(filter(None, (form.search(cell) for form in _PAIRS)), None)
 
 
 def _coordinate(cells: pd.Series) -> Array:
@@ -153,11 +165,10 @@ def spell(place: Position, xy: Array, old: str) -> dict[str, str]:
     """The cells that put a row at `xy` in the place's CRS. `old` is a cell of `place.x`."""
     decimals = DEGREE_DECIMALS if is_geographic(place.crs) else PROJECTED_DECIMALS
     x, y = (f"{value * place.scale:.{decimals if place.scale == 1 else 0}f}" for value in xy)
-    match = _PAIR.search(old)
     if place.x != place.y:
         return {place.x: x, place.y: y}
-    if not match:
+    if not (match := _pair_in(old)):
         return {}
     first, second = (x, y) if "POINT" in old.upper() else (y, x)
-    between = old[match.end(1) : match.start(2)]
-    return {place.x: old[: match.start()] + first + between + second + old[match.end() :]}
+    between = old[match.end(1) : match.start(2)] or " "
+    return {place.x: old[: match.start(1)] + first + between + second + old[match.end(2) :]}

@@ -88,6 +88,10 @@ def test_fra_spellings_read_alike(tmp_path, text):
         ("Latitude (WGS84),Longitude (WGS84)\n30°43'58.400N,99°00'00W", {}),
         ("name,WKT\na,POINT (-99 30.7328890)", {}),
         ('name,Geo Point\na,"30.7328890, -99"', {}),
+        ("name;Geo Point\na;30,7328890, -99,0", {}),
+        ("name;Geo Point\na;30.7328890, \N{MINUS SIGN}99", {}),
+        ("name;Geo Point\na;30 43 58.400 N 99 00 00 W", {}),
+        ("name;Geo Point\na;N30°43'58.400 W99°00'00", {}),
         ("Easting;Northing\n500 000,0;3 400 000,0", {"crs": "EPSG:32614"}),
         ("Title\nr,h\n500000,3400000", {"x_column": "R", "y_column": "h", "crs": "EPSG:32614"}),
     ],
@@ -231,3 +235,26 @@ def test_sncf_classes_mean_what_is_published(tmp_path):
         **dict.fromkeys(["17", "42", "44"], "gates"),
         "21": "lights",
     }
+
+
+def test_a_device_that_is_denied_is_not_listed(tmp_path):
+    expected = {
+        "Ungated": "",
+        "Flashing lights, no gates": "lights",
+        "Lights without barriers": "lights",
+        "Lights, w/o gates": "lights",
+        "Lights (gates: none)": "lights",
+        "Crossbucks, no lights": "",
+        "Crossbucks, no lights or gates": "",
+        "Gates, no lights": "gates",
+        "Two gates": "gates",
+    }
+    path = tmp_path / "db.csv"
+    pd.DataFrame({"lat": 30, "lon": -95, "protection": [*expected]}).to_csv(path, index=False)
+    assert list(read_inventory(path).attributes()["protection"].fillna("")) == [*expected.values()]
+
+
+def test_a_crossing_for_both_people_and_vehicles_is_not_excluded(tmp_path):
+    kinds = "Pedestrian", "Public footpath", "Pedestrian and vehicular", "Footpath & road"
+    path = saved(tmp_path, "lat,lon,type\n" + "".join(f"30,-95,{kind}\n" for kind in kinds))
+    assert list(read_inventory(path).attributes()["pedestrian"]) == [True, True, False, False]

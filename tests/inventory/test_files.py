@@ -68,6 +68,14 @@ def test_in_text_only_the_corrected_numbers_differ(line, tmp_path, header, row, 
     assert corrected_copy(line, tmp_path / "db.csv").read_bytes() == content(MEASURED)
 
 
+@pytest.mark.parametrize("cell", ["{y:.7f}N {west:.7f}W", "N {y:.7f}, W {west:.7f}"])
+def test_a_pair_with_hemispheres_is_corrected(line, tmp_path, cell):
+    cells = [cell.format(y=y, west=-x) for x, y in map(line.degrees, LISTED)]
+    pd.DataFrame({"id": [*"ABC"], "coordinates": cells}).to_csv(tmp_path / "db.csv", index=False)
+    copy = pd.read_csv(corrected_copy(line, tmp_path / "db.csv"))
+    assert list(copy["coordinates"] == cells) == [True, False, True]
+
+
 def test_a_file_with_swapped_columns_is_mended_in_every_row(line, tmp_path):
     table = line.table(LISTED).set_axis(["id", "lat", "lon"], axis="columns")
     table.to_csv(tmp_path / "db.csv", index=False)
