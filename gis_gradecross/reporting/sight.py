@@ -131,7 +131,7 @@ def change_sentence(crossing: RankedCrossing, units: Units) -> str:
     """Empty unless two surveys were compared."""
     return " ".join(
         f"{wording.plain(row['status'])} since {row['old_survey_date'] or 'the earlier survey'}"
-        f"{_clearance_change(row, units)}. {row['reason']}"
+        f"{_clearance_change(row, units)}. {Reason.of(row).say(units)}"
         for row in crossing.rows("changes")
     )
 
@@ -167,7 +167,8 @@ def asset_tooltip(row: Row, units: Units) -> str:
 
 
 def change_tooltip(row: Row, units: Units) -> str:
-    return f"{wording.plain(row['status'])}{_clearance_change(row, units)}. {row['reason']}"
+    status = wording.plain(row["status"]) + _clearance_change(row, units)
+    return f"{status}. {Reason.of(row).say(units)}"
 
 
 def changes_table(survey: Survey, units: Units) -> Table:
@@ -182,7 +183,7 @@ def changes_table(survey: Survey, units: Units) -> Table:
             Cell(row["crossing_id"], link=row["verdict"] and row["crossing_id"]),
             Cell(wording.plain(row["status"]), tone=_TONES.get(row["status"])),
             units.height(row["clearance_change_m"], signed=True),
-            row["reason"],
+            Reason.of(row).say(units),
         )
         for row in changes
         if row["status"] != "unchanged"

@@ -228,3 +228,12 @@ def test_the_command_prints_its_pages_and_refuses_a_folder_without_results(copy,
     refused = subprocess.run([*command, tmp_path], capture_output=True, text=True)
     assert refused.returncode == 2
     assert "no gradecross results here" in refused.stderr
+
+
+def test_a_change_is_explained_in_the_readers_units(tmp_path):
+    results = sample_results(1, TEXAS)
+    change = {"crossing_id": "X0", "status": "worse", "geometry": results.crossings.geometry[0]}
+    change |= Reason("needs_more", {"change_m": 0.0508}).fields()
+    write_pages(tmp_path, results.with_layers(changes=[change]))
+    for name, times in ("report.html", 2), ("map.html", 1):
+        assert text(tmp_path / name).count(" 2.0 in more") == times
