@@ -1,5 +1,7 @@
 """What the survey saw, in the form that matching needs."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +10,8 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
-from gis_gradecross.core.types import Array
+from gis_gradecross.core.types import Array, Row
+from gis_gradecross.results.merging import SAME_ENTRY_M
 from gis_gradecross.results.tables import Results
 
 TRACK_STEP_M = 4.0
@@ -78,9 +81,32 @@ def described(results: Results) -> pd.DataFrame:
     """
     rows, screened = results["inventory"], results["screening"].dropna(subset="crossing_id")
     entry = ["inventory_id", "source_row"]
-    given = rows[entry].merge(screened.drop_duplicates(entry), "left", entry)["crossing_id"]
-    names = rows["crossing_id"].where(matched(rows)).fillna(given.set_axis(rows.index))
+    pairs = rows[entry].assign(label=rows.index, listed=rows.geometry).merge(screened, on=entry)
+    # Merged counties may have entries with the same id in the same row of their files.
+    is_other = shapely.distance(*pairs[["listed", "geometry"]].to_numpy(object).T) > SAME_ENTRY_M
+    given = pairs[~is_other].groupby("label")["crossing_id"].first()
+    names = rows["crossing_id"].where(matched(rows)).fillna(given)
     return rows.assign(crossing_id=names)[names.notna()]
+
+
+class Entries:
+    """Rows of `inventory` and `unplaced`. An id may be listed twice, or by two merged counties."""
+
+    def __init__(self, entries: Iterable[Row]) -> None:
+        self._by_id: dict[str, list[Row]] = defaultdict(list)
+        for entry in entries:
+            self._by_id[entry["inventory_id"]].append(entry)
+
+    def of(self, row: Row) -> Row | None:
+        """Of those with the id of another layer's row, the one that the row is about."""
+
+        def unlikeness(entry: Row) -> tuple[float, ...]:
+            ours, theirs = row.get("geometry"), entry.get("geometry")
+            apart_m = ours.distance(theirs) if ours and theirs else SAME_ENTRY_M * (ours != theirs)
+            differ = (row[key] != entry[key] for key in ("source_row", "road_name") if key in row)
+            return apart_m > SAME_ENTRY_M, *differ, apart_m
+
+        return min(self._by_id.get(row["inventory_id"], ()), key=unlikeness, default=None)
 
 
 def rejected(crossings: pd.DataFrame) -> Array:

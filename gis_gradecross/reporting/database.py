@@ -83,17 +83,17 @@ def corrections(survey: Survey, units: Units) -> Table:
 
 def findings(survey: Survey, units: Units) -> Table:
     labels = {crossing.id: crossing.label for crossing in survey.crossings}
-    entries = {row["inventory_id"]: entry_label(row) for row in records(survey.layer("inventory"))}
     rows = [
         (
             Cell(
-                entries.get(row["inventory_id"]) or labels.get(row["crossing_id"], MISSING),
+                entry_label(entry) if entry else labels.get(row["crossing_id"], MISSING),
                 link=row["crossing_id"],
             ),
             finding_reason(row).say(units),
         )
         for row in records(survey.layer("findings"))
         if row["kind"] != "no_low_clearance_sign"  # The table of signs has those.
+        for entry in [survey.entries.of(row)]
     ]
     return first_rows(
         Table("Other database findings", rows, ("Entry or crossing", "Finding"), "ll"),

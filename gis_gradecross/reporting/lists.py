@@ -152,26 +152,22 @@ def _field_checks(survey: Survey) -> pd.DataFrame:
 
 
 def _without_verdict(survey: Survey, units: Units) -> pd.DataFrame:
-    entries = {
-        row["inventory_id"]: row
-        for name in ("unplaced", "inventory")
-        for row in records(survey.layer(name))
-    }
-    rows = {name: row for name, row in entries.items() if row["status"] == "no_position"}
-    rows |= {row["inventory_id"]: row for row in survey.without_verdict}
-    said = [
-        entries.get(name, {}) | row | {"reason": Reason.of(row).say(units)}
-        for name, row in rows.items()
-    ]
+    listed = [(survey.entries.of(row), row) for row in survey.without_verdict]
+    named = {row["inventory_id"] for _, row in listed if row.get("geometry") is None}
+    unplaced = records(survey.layer("unplaced"))
+    listed = [(None, row) for row in unplaced if row["inventory_id"] not in named] + listed
+    said = [(entry or {}) | row | {"reason": Reason.of(row).say(units)} for entry, row in listed]
     return pd.DataFrame(said, columns=[*WHO_AND_WHERE, "status", "reason"])
 
 
 def _findings(survey: Survey, units: Units) -> pd.DataFrame:
     findings = survey.layer("findings")
-    said = findings.assign(finding=[finding_reason(row).say(units) for row in records(findings)])
-    entries = survey.results["inventory"].drop_duplicates("inventory_id")[WHO_AND_WHERE]
-    table = with_degrees(said[["inventory_id", "crossing_id", "kind", "finding", "geometry"]])
-    return entries.merge(table, "right", "inventory_id")
+    rows = records(findings)
+    entries = pd.DataFrame(
+        [survey.entries.of(row) or row for row in rows], findings.index, WHO_AND_WHERE
+    )
+    said = findings.assign(finding=[finding_reason(row).say(units) for row in rows])
+    return entries.join(with_degrees(said[["crossing_id", "kind", "finding", "geometry"]]))
 
 
 def _worded(table: pd.DataFrame, survey: Survey, units: Units) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -95,15 +96,24 @@ def bundles(answers: dict[int, Item]) -> Iterator[tuple[int, str]]:
 
 
 def other_items(survey: Survey, units: Units) -> Iterator[Item]:
-    """Each is in one of `LISTS`, or else is found only by a search."""
+    """Each is in one of `LISTS`, or else is found only by a search. Each has an id of its own."""
+    counts: Counter[str] = Counter()
+    for item in _other_items(survey, units):
+        counts[name := item["id"]] += 1
+        yield item | {"id": name if counts[name] == 1 else f"{name} ({counts[name]})"}
+
+
+def _other_items(survey: Survey, units: Units) -> Iterator[Item]:
     for row in survey.without_verdict:
         yield _entry(
             survey, row, NO_VERDICT, wording.plain(row["status"]), Reason.of(row).say(units)
         )
-    corrected = set(survey.layer("corrections")["inventory_id"])
+    corrected = {
+        (r["inventory_id"], r["crossing_id"]) for r in records(survey.layer("corrections"))
+    }
     for row in records(survey.layer("inventory")):
-        if row["inventory_id"] in corrected or row["status"] == "excluded":
-            kind = MISPLACED if row["inventory_id"] in corrected else None
+        kind = MISPLACED if (row["inventory_id"], row["crossing_id"]) in corrected else None
+        if kind or row["status"] == "excluded":
             status = database.entry_status(row, units) + f", {row['correction']}" * bool(
                 row["correction"]
             )

@@ -14,6 +14,7 @@ from gis_gradecross.core.countries import country_at
 from gis_gradecross.core.types import Row
 from gis_gradecross.core.verdicts import UNKNOWN, worst_first, worst_verdict
 from gis_gradecross.inventory.priority import priority_terms
+from gis_gradecross.inventory.scene import Entries
 from gis_gradecross.results.tables import Results, records
 
 MOST_WITHOUT_DATA = 5000
@@ -159,6 +160,10 @@ class Survey:
             rows = self.results["screening"].rename(columns={"outcome": "status"})
         left_out = [*_ACCOUNTED_FOR, *["no_data"] * bool(self.far_from_data)]
         return records(rows[~rows["status"].isin(left_out)])
+
+    @cached_property
+    def entries(self) -> Entries:
+        return Entries([*records(self.layer("inventory")), *records(self.layer("unplaced"))])
 
     @cached_property
     def far_from_data(self) -> int:

@@ -18,6 +18,7 @@ OWN_COLUMNS = "own_columns"
 
 _as_json = partial(json.dumps, ensure_ascii=False, default=str)
 _CARRIED = "carried_values"
+_SAME_PLACE_M = 1.0
 _CELL = ["layer", "crossing_id", "row", "column"]
 _KNOWN_BY = {
     **dict.fromkeys(("crossings", "changes", "warning_devices"), ("crossing_id",)),
@@ -70,7 +71,7 @@ def put_back(results: Results) -> Results:
     """Return each value to its row, if that is there. Of two for one cell, the last stands."""
     if KEPT not in results.layers and not results.meta.get(OWN_COLUMNS):
         return results
-    values, layers = results[KEPT].drop_duplicates(_CELL, keep="last"), dict(results.layers)
+    values, layers = results[KEPT], dict(results.layers)
     with_values = set(values["layer"])
     for name, frame in _remade(results).items():
         declared = results.meta.get(OWN_COLUMNS, {}).get(name, {})
@@ -78,17 +79,31 @@ def put_back(results: Results) -> Results:
             its = values[values["layer"] == name]
             columns = dict.fromkeys([*declared, *its["column"]])
             known = _identities(name, frame).reset_index(names="at")
+            if "inventory_id" in _KNOWN_BY.get(name, ()):
+                its = its.assign(row=_among_namesakes(its, known))
             its = its.reset_index(names="cell").merge(known, on=["crossing_id", "row"])
             layers[name] = frame.copy()
             for column in columns:
-                cells = its[its["column"] == column]
+                cells = its[its["column"] == column].drop_duplicates("at", keep="last")
                 read = [json.loads(each) for each in cells["value"]]
                 layers[name][column] = pd.Series(read, cells["at"], object).convert_dtypes()
             values = values.drop(its["cell"])
-    layers[KEPT] = values.reset_index(drop=True)
+    layers[KEPT] = values.drop_duplicates(_CELL, keep="last").reset_index(drop=True)
     if values.empty:
         del layers[KEPT]
     return replace(results, layers=layers)
+
+
+def _among_namesakes(values: pd.DataFrame, known: pd.DataFrame) -> pd.Series:
+    """The `row` of each value. Merged counties may share an id, so its place decides."""
+    ours, theirs = (
+        pd.DataFrame(each).assign(name=each["row"].str.replace(r" \(\d+\)$", "", regex=True))
+        for each in (values.reset_index(names="cell"), known)
+    )
+    pairs = ours.merge(theirs, on=["crossing_id", "name"], suffixes=("_was", ""))
+    apart_m = shapely.distance(*pairs[["geometry_was", "geometry"]].to_numpy(object).T)
+    near = pairs[apart_m <= _SAME_PLACE_M].drop_duplicates("cell", keep=False)
+    return near.set_index("cell")["row"].reindex(values.index).fillna(values["row"])
 
 
 def _remade(results: Results) -> dict[str, pd.DataFrame]:
