@@ -64,10 +64,19 @@ def _standing(reports: list[tuple[int, Row]]) -> tuple[int, Row]:
     reports = [each for each in reports if each[1]["reason_code"] != "not_measured"] or reports
     last = max(row["survey_date"] or "" for _, row in reports)
     newest = [each for each in reports if each[1]["survey_date"] in (last, None)]
-    # Of two parts of one survey, one may have seen too little of a crossing at its edge.
     judged = [each for each in newest if each[1]["verdict"] != UNKNOWN]
-    unjudged = {row["survey_date"] for _, row in newest} - {row["survey_date"] for _, row in judged}
-    return min(reports if unjudged else judged, key=lambda each: worst_first(each[1]))
+    days = {row["survey_date"] for _, row in judged}
+    # At its edge, a part of a survey may have seen too little. It yields if it saw nothing amiss.
+    in_doubt = any(
+        row["survey_date"] not in days or _saw_harm(row)
+        for _, row in newest
+        if row["verdict"] == UNKNOWN
+    )
+    return min(reports if in_doubt else judged, key=lambda each: worst_first(each[1]))
+
+
+def _saw_harm(row: Row) -> bool:
+    return row["margin_m"] is not None and row["margin_m"] <= (row["uncertainty_m"] or 0.0)
 
 
 def _shows_plain_track(source: Results, points: np.ndarray) -> np.ndarray:

@@ -89,6 +89,11 @@ def test_the_newer_survey_stands_and_otherwise_never_the_kinder(reports, stands)
     assert choose_sources(sources[::-1]) == ({"X0": 1 - stands}, [])
 
 
+def test_a_partial_look_that_saw_harm_does_not_yield_to_a_clear_one():
+    partial = county(1, verdict="unknown", margin_m=-0.01)
+    assert choose_sources([county(1), partial]) == ({"X0": 1}, [])
+
+
 @pytest.mark.parametrize("unbroken", [True, False])
 def test_a_crossing_goes_only_where_a_newer_survey_shows_plain_track(unbroken):
     new = county(2)
