@@ -14,6 +14,8 @@ from gis_gradecross.sight.masts import PROTECTION_OF
 
 WORSE, BETTER, UNCHANGED = "worse", "better", "unchanged"
 NEW, REMOVED, NOT_SURVEYED = "new", "removed", "not_surveyed"
+STATUSES = WORSE, NEW, REMOVED, BETTER, NOT_SURVEYED, UNCHANGED
+"""The most pressing first."""
 
 LEAST_CHANGE_M = 0.02
 LEAST_SINKING_M = 0.03

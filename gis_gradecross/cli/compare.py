@@ -9,7 +9,6 @@ from gis_gradecross.cli import options
 from gis_gradecross.cli.app import app
 
 MAX_ROWS = 20
-_ORDER = ("worse", "new", "removed", "better", "not_surveyed", "unchanged")
 
 
 @app.command()
@@ -20,16 +19,17 @@ def compare(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Tell what changed between two surveys: clearance, verdict, sight distance and devices."""
+    from gis_gradecross.change.judgement import STATUSES
     from gis_gradecross.commands.compare import compare
 
     changes = compare(old, new, out=out, overwrite=overwrite)["changes"]
     counts = changes["status"].value_counts()
     found = [
-        f"{counts[status]} {status.replace('_', ' ')}" for status in _ORDER if status in counts
+        f"{counts[status]} {status.replace('_', ' ')}" for status in STATUSES if status in counts
     ]
     typer.echo(f"Crossings: {', '.join(found) or 'none in either survey'}.")
-    changed = changes[changes["status"].isin(_ORDER[:4])]
-    changed = changed.sort_values("status", key=lambda s: s.map(_ORDER.index), kind="stable")
+    changed = changes[changes["status"].isin(STATUSES[:4])]
+    changed = changed.sort_values("status", key=lambda s: s.map(STATUSES.index), kind="stable")
     for row in changed.head(MAX_ROWS).itertuples():
         typer.echo(f"{row.crossing_id}  {row.status:7}  {row.reason}")
     if len(changed) > MAX_ROWS:

@@ -44,6 +44,13 @@ Surface = Annotated[
         "folder. May be repeated.",
     ),
 ]
+Units = Annotated[
+    str | None,
+    Option(
+        metavar="metric|imperial",
+        help="Default: feet and inches in the United States, metres elsewhere.",
+    ),
+]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings and vehicles, as TOML.")]
 
 Jobs = Annotated[int | None, Option(metavar="N", help="Local workers. [default: every core]")]

@@ -13,13 +13,7 @@ from gis_gradecross.cli.app import app
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The output folder of inspect.")],
     pdf: Annotated[bool, typer.Option("--pdf", help="Also write report.pdf.")] = False,
-    units: Annotated[
-        str | None,
-        typer.Option(
-            metavar="metric|imperial",
-            help="Default: feet and inches in the United States, metres elsewhere.",
-        ),
-    ] = None,
+    units: options.Units = None,
     all_rules: Annotated[
         bool, typer.Option("--all-rules", help="Also show other countries' rules.")
     ] = False,

@@ -22,13 +22,7 @@ def route(
     sheet: Annotated[
         Path | None, Option(metavar="FILE.html", help="Also write a sheet for the driver.")
     ] = None,
-    units: Annotated[
-        str | None,
-        Option(
-            metavar="metric|imperial",
-            help="Default: feet and inches in the United States, metres elsewhere.",
-        ),
-    ] = None,
+    units: options.Units = None,
     *,
     vehicles: dict[str, Any],
 ) -> None:

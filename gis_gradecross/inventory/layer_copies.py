@@ -23,6 +23,7 @@ import shapely
 from gis_gradecross.inventory.osm import Edit, plan_edit
 from gis_gradecross.inventory.sources import SourceLayer
 from gis_gradecross.inventory.table_copies import Edits
+from gis_gradecross.store.own_columns import quoted
 
 Moves = dict[int, shapely.Geometry]
 """By row number, the new geometry."""
@@ -71,11 +72,11 @@ def _copy_geopackage(
         for place, name in enumerate(("ST_MinX", "ST_MinY", "ST_MaxX", "ST_MaxY")):
             copy.create_function(name, 1, partial(_bound, place))
         table, key, geometry = (
-            _quoted(info[name]) for name in ("layer_name", "fid_column", "geometry_name")
+            quoted(info[name]) for name in ("layer_name", "fid_column", "geometry_name")
         )
         for number, cells in edits.items():
             fid = int(layer.fids[number - 1])
-            values: dict[str, object] = {_quoted(name): new for name, new in cells.items()}
+            values: dict[str, object] = {quoted(name): new for name, new in cells.items()}
             if number in moves:
                 query = "SELECT srs_id FROM gpkg_geometry_columns WHERE table_name = ?"
                 (srs,) = copy.execute(query, [layer.name]).fetchone()
@@ -84,10 +85,6 @@ def _copy_geopackage(
             for column, value in values.items():
                 copy.execute(f"UPDATE {table} SET {column} = ? WHERE {key} = ?", [value, fid])
         copy.commit()
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
 
 
 def _from_blob(blob: bytes) -> shapely.Geometry:

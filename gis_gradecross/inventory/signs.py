@@ -7,12 +7,7 @@ from gis_gradecross.core.verdicts import CLEAR, DANGEROUS, MARGINAL, UNKNOWN, VE
 from gis_gradecross.inventory.scene import matched, rejected
 from gis_gradecross.results.tables import Results
 
-NEEDED, MAY_BE_NEEDED, NOT_KNOWN, NOT_NEEDED = NEEDS = (
-    "needed",
-    "may_be_needed",
-    "unknown",
-    "not_needed",
-)
+NEEDED, _, _, NOT_NEEDED = NEEDS = "needed", "may_be_needed", "unknown", "not_needed"
 NOT_LISTED, NOT_RECORDED, LISTED = SIGNS = "not_listed", "not_recorded", "listed"
 WHO_AND_WHERE = ["inventory_id", "road_name", "access", "railroad", "county", "milepost"]
 

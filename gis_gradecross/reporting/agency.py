@@ -6,6 +6,7 @@ from gis_gradecross.core.measures import MISSING, Units
 from gis_gradecross.core.verdicts import CLEAR, DANGEROUS, UNKNOWN
 from gis_gradecross.inventory.signs import bus_list, sign_list
 from gis_gradecross.reporting import wording
+from gis_gradecross.reporting.database import entry_label
 from gis_gradecross.reporting.document import Cell, Table, first_rows
 from gis_gradecross.reporting.ranking import Survey
 from gis_gradecross.results.tables import records
@@ -62,10 +63,7 @@ def sign_note(survey: Survey) -> str:
 def school_buses(survey: Survey, units: Units) -> Table:
     rows = [
         (
-            Cell(
-                " ".join(filter(None, (row["inventory_id"], row["road_name"]))),
-                link=row["crossing_id"],
-            ),
+            Cell(entry_label(row), link=row["crossing_id"]),
             wording.number(row["school_buses"], "{:,}"),
             Cell(wording.plain(row["verdict"]), tone=row["verdict"]),
             units.margin(row["margin_m"], row["uncertainty_m"]),

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from gis_gradecross import __version__
+from gis_gradecross.change.judgement import STATUSES
 from gis_gradecross.core.measures import Units
 from gis_gradecross.core.reasons import Reason
 from gis_gradecross.core.verdicts import DANGEROUS, MARGINAL, UNKNOWN
@@ -46,7 +47,6 @@ _CODED = (
     "kind",
     "review",
 )
-_CHANGES = ("worse", "new", "removed", "better", "not_surveyed", "unchanged")
 
 
 def write_lists(path: Path, survey: Survey, units: Units) -> None:
@@ -130,7 +130,7 @@ def _changes(survey: Survey, units: Units) -> pd.DataFrame:
     changes = survey.layer("changes")
     changes = changes.assign(reason=[Reason.of(row).say(units) for row in records(changes)])
     changes = changes.sort_values(
-        "status", key=lambda each: pd.Categorical(each, _CHANGES), kind="stable"
+        "status", key=lambda each: pd.Categorical(each, STATUSES), kind="stable"
     )
     columns = [
         "crossing_id",

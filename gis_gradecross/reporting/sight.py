@@ -7,8 +7,9 @@ from gis_gradecross.core.measures import MISSING, Units
 from gis_gradecross.core.reasons import Reason
 from gis_gradecross.core.types import Row
 from gis_gradecross.reporting import wording
-from gis_gradecross.reporting.document import Cell, Table
-from gis_gradecross.reporting.ranking import RankedCrossing, Survey, records
+from gis_gradecross.reporting.document import Cell, Table, first_rows
+from gis_gradecross.reporting.ranking import RankedCrossing, Survey
+from gis_gradecross.results.tables import records
 from gis_gradecross.sight.options import SightOptions
 from gis_gradecross.sight.required import APPROACH, STOPPED, formulas_for
 from gis_gradecross.sight.status import BLOCKED, CLEAR, NOT_JUDGED, NOT_OBSERVED, NOT_REQUIRED
@@ -17,7 +18,6 @@ from gis_gradecross.store.styles import layer_style
 _TONES = {"blocked": "dangerous", "clear": "clear", "worse": "dangerous", "better": "clear"}
 _CASES = {APPROACH: "approaching", STOPPED: "stopped"}
 _ORIGINS = {"database": "from the database", "given": "as given for this run"}
-_MOST_ROWS = 200
 
 
 def sight_table(crossing: RankedCrossing, case: str, units: Units) -> Table | None:
@@ -189,12 +189,11 @@ def changes_table(survey: Survey, units: Units) -> Table:
         if row["status"] != "unchanged"
     ]
     unchanged = wording.counted(len(changes) - len(rows), "crossing")
-    more = f" The first {_MOST_ROWS} changes are shown; all are in the layer `changes`."
-    return Table(
+    table = Table(
         "Changes since the earlier survey",
-        rows[:_MOST_ROWS]
-        or [(MISSING, "Unchanged", MISSING, "No crossing changed.")] * bool(changes),
+        rows or [(MISSING, "Unchanged", MISSING, "No crossing changed.")] * bool(changes),
         ("Crossing", "Change", "Needed", "Why"),
         "llrl",
-        f"Unchanged: {unchanged}." + more * (len(rows) > _MOST_ROWS),
+        f"Unchanged: {unchanged}.",
     )
+    return first_rows(table, "the layer `changes`")

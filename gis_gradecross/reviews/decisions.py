@@ -13,7 +13,7 @@ import shapely
 
 from gis_gradecross.core.types import Array
 from gis_gradecross.results.schema import LAYERS
-from gis_gradecross.results.tables import Results, conform
+from gis_gradecross.results.tables import Results, conform, records
 
 CONFIRMING = ("accepted", "moved", "added")
 SHOWN = "reviews_shown"
@@ -43,7 +43,7 @@ def merged(
     """Both sets, in the CRS of `ours`. Of two versions of a row, the later stands, or theirs."""
     if theirs.empty:
         return _in_order(ours, LAYERS[layer].key)
-    both = conform(layer, [*_rows(ours), *_rows(theirs.to_crs(ours.crs))], ours.crs)
+    both = conform(layer, [*records(ours), *records(theirs.to_crs(ours.crs))], ours.crs)
     return _in_order(both, LAYERS[layer].key)
 
 
@@ -97,10 +97,6 @@ def _spelt(words: pd.Series) -> pd.Series:
     return words.str.strip().str.lower().map(_SPELLINGS).astype("string")
 
 
-def _rows(frame: pd.DataFrame) -> list[dict]:
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
-
-
 def with_ids(rows: gpd.GeoDataFrame, key: str = "review_id") -> gpd.GeoDataFrame:
     """A row that was digitised or copied gets an id, the same each time that it is read."""
     lacking = rows[key].isna() | rows[key].duplicated()
@@ -123,10 +119,10 @@ def _typed(results: Results, stored: gpd.GeoDataFrame) -> list[dict]:
     crossings = crossings.assign(review=words, decision=_spelt(words))
     known = on_crossings(stored).dropna(subset="crossing_id")
     decided_last = known.sort_values("decision", key=pd.notna, kind="stable")
-    earlier = {row["crossing_id"]: row for row in _rows(decided_last)}
+    earlier = {row["crossing_id"]: row for row in records(decided_last)}
     now = datetime.now(UTC).isoformat(timespec="milliseconds")
     rows = []
-    for crossing in _rows(crossings[edited]):
+    for crossing in records(crossings[edited]):
         name, decision = crossing["crossing_id"], crossing["decision"]
         review = earlier.get(name, {"crossing_id": name, "geometry": crossing["geometry"]})
         if crossing["review"] and not decision:  # Other words decide nothing, but are not lost.

@@ -25,7 +25,7 @@ def own_types(copy: Path, ours: Mapping[str, Collection[str]]) -> dict[str, dict
 def read_columns(copy: Path, layer: str, names: Collection[str]) -> pd.DataFrame:
     """Some columns of a layer, in the order of its features. Binary values come as hex."""
     with closing(sqlite3.connect(copy)) as file:
-        query = f"SELECT {', '.join(map(_quoted, names))} FROM {layer} ORDER BY rowid"
+        query = f"SELECT {', '.join(map(quoted, names))} FROM {layer} ORDER BY rowid"
         rows = [
             [v.hex() if isinstance(v, bytes) else v for v in row] for row in file.execute(query)
         ]
@@ -42,13 +42,13 @@ def add_columns(draft: Path, layer: str, table: pd.DataFrame, types: Mapping[str
         for name, column in table.items():
             if name.lower() not in added:  # To SQLite, `Notes` and `notes` are one column.
                 kind = _checked(types.get(name) or _TYPE_OF_KIND.get(column.dtype.kind, "TEXT"))
-                file.execute(f"ALTER TABLE {layer} ADD COLUMN {_quoted(name)} {kind}")
+                file.execute(f"ALTER TABLE {layer} ADD COLUMN {quoted(name)} {kind}")
                 added.add(name.lower())
             values = column.dropna()
             if types.get(name, "").startswith("BLOB"):
                 values = values.map(bytes.fromhex)
             file.executemany(
-                f"UPDATE {layer} SET {_quoted(name)} = ? WHERE rowid = ?",
+                f"UPDATE {layer} SET {quoted(name)} = ? WHERE rowid = ?",
                 zip(values.tolist(), values.index.tolist(), strict=True),
             )
 
@@ -58,5 +58,6 @@ def _checked(kind: str) -> str:
     return kind if re.fullmatch(r"\w+(\(\d+\))?", kind) else "TEXT"
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
+    """The name of a table or a column, for SQL."""
     return '"{}"'.format(name.replace('"', '""'))

@@ -20,7 +20,7 @@ from gis_gradecross.core.reasons import Reason
 from gis_gradecross.core.sameness import drop_duplicates, is_news
 from gis_gradecross.core.types import Array, Row
 from gis_gradecross.publishing.run import Inspection
-from gis_gradecross.results.tables import Results
+from gis_gradecross.results.tables import Results, records
 from gis_gradecross.sensors.feeds import StreamChunk
 from gis_gradecross.store.geopackage import GEOPACKAGE
 from gis_gradecross.streaming.ground import Ground
@@ -186,9 +186,8 @@ class Inspector:
         """Its row of `crossings`, with plain values. Its neighbours decide its id with it."""
         near = Findings([], self.journal.near(crossing))
         results, by_id = self.inspection.tabulate([near], self.earlier)
-        table = results.crossings.drop(columns="geometry")
         nearest = np.argmin([abs(each.place - crossing.place) for each in by_id.values()])
-        return dict(table.astype(object).where(table.notna(), None).to_dict("records")[nearest])
+        return records(results.crossings.drop(columns="geometry"))[nearest]
 
     def write_lines(self, rows: list[Row]) -> None:
         """Add to the file of reported crossings, which the first call begins unless carrying on."""
