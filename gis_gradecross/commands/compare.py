@@ -1,5 +1,6 @@
 """`compare`: two surveys of a line in, their differences out."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -30,7 +31,6 @@ from gis_gradecross.store.geopackage import read_results
 from gis_gradecross.store.rasters import DIFFERENCE, HEIGHT, read_raster, write_cog
 
 _COMPARED = (
-    "crossings",
     "profiles",
     "surfaces",
     "road_surfaces",
@@ -161,7 +161,7 @@ def _compared(before: RankedCrossing, now: RankedCrossing, old: Path, new: Path,
         if crossing.row["reason_code"] == "not_measured":
             return _not_surveyed("placed_not_compared", survey)
     crs = now.survey.results.crs
-    old_rows, new_rows = ({name: c.rows(name) for name in _COMPARED} for c in (before, now))
+    old_rows, new_rows = map(_by_lidar, (before, now))
     old_z, new_z = (
         read_raster(old / HEIGHT / f"{before.id}.tif", crs),
         read_raster(new / HEIGHT / f"{now.id}.tif", crs),
@@ -180,14 +180,24 @@ def _compared(before: RankedCrossing, now: RankedCrossing, old: Path, new: Path,
     # The old survey's verdict is taken for the new survey's vehicle, if it checked that one.
     if before.row["vehicle"] != vehicle.name:
         verdict = _verdict_for(before, vehicle.name)
-        old_rows["crossings"] = [before.row | {"verdict": verdict or now.verdict}]
+        old_rows["crossings"][0] |= {"verdict": verdict or now.verdict}
         row["old_verdict"] = verdict
     # A crossing with no verdict may still have figures, which can show that it got worse.
-    measured = all(c.row["needed_clearance_m"] is not None for c in (before, now))
+    measured = None not in (
+        rows["crossings"][0]["needed_clearance_m"] for rows in (old_rows, new_rows)
+    )
     profiles = old_rows["profiles"], new_rows["profiles"]
     surfaces = [*old_rows["surfaces"], *new_rows["surfaces"]]
     road = road_change(*profiles, offset, vehicle, surfaces) if measured else None
     return row | judge(old_rows, new_rows, road, offset)
+
+
+def _by_lidar(crossing: RankedCrossing) -> dict[str, list[Row]]:
+    """Its rows without a crew's figures, whose bound says nothing of the surfaces compared."""
+    rows = {name: crossing.rows(name) for name in _COMPARED}
+    checked = crossing.rows("field_verdicts")
+    lidars = json.loads(checked[0]["set_aside"])["crossing"] if checked else {}
+    return rows | {"crossings": [crossing.row | lidars]}
 
 
 def _verdict_for(crossing: RankedCrossing, vehicle: str) -> str | None:

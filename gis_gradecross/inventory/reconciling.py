@@ -47,6 +47,9 @@ def reconcile_results(results: Results, inventory: Inventory | None) -> Results:
         return with_priority(results)
     scene = matching_survey(results)
     inventory, near, xy = _near_the_survey(inventory, scene, results.crs)
+    if not len(near) and "screened" not in results.meta:  # There, each row has its own reason.
+        path, reach_m = inventory.source.path, inventory.options.reach_m
+        _note(f"{path}: no row lies within {reach_m:g} m of the track. Check its area and its CRS.")
     all_near = inventory.located.sum() == len(near)
     rows = _statuses(inventory.attributes(near).assign(x=xy[:, 0], y=xy[:, 1]), scene, inventory)
     if not inventory.located.all():
@@ -170,7 +173,6 @@ def _near_the_survey(
                     np.setdiff1d(near(slip.undo(reading.listed))[0], rows), slip
                 )
             return reading, *near(reading.degrees)
-    _note(f"{path}: no row lies within {reach_m:g} m of the track. Check its area and its CRS.")
     return inventory, np.empty(0, int), np.empty((0, 2))
 
 

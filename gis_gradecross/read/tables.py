@@ -203,7 +203,8 @@ def to_numbers(cells: pd.Series, *, counts: bool = False) -> pd.Series:
     unless other cells show that commas group thousands, or the column holds `counts`.
     """
     # The column is handled as one string, which is many times faster than cell by cell.
-    column = "\0".join(["", *cells.astype("string").fillna(""), ""]).replace("−", "-")
+    texts = (text.replace("\0", "") for text in cells.astype("string").fillna("").tolist())
+    column = "\0".join(["", *texts, ""]).replace("−", "-")
     column = re.sub(r"[\s'’](?<=\d.)(?=\d{3}\D)", "", column)  # 1 234 and 1'234
     for mark in ",.":
         if mark in column and _groups_thousands(column, mark, counts):

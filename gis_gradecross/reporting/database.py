@@ -15,7 +15,7 @@ STATUSES = {
     "confirmed": "Confirmed where listed",
     "moved": "Misplaced",
     "not_found": "No crossing found there",
-    "ambiguous": "Needs a person to match it",
+    "ambiguous": "Needs a person to confirm its place",
     "not_surveyed": "Not surveyed",
     "excluded": "Closed, separated or for pedestrians",
 }

@@ -16,6 +16,7 @@ MARGIN_PX = 44
 LEAST_HEIGHT_PX, MOST_HEIGHT_PX = 110, 320
 LEAST_EXTENT_M = 100.0
 SYMBOL_PX = 16
+_CELL_PX = SYMBOL_PX / 2  # holds one symbol of a kind
 NUMBERED = 12  # crossings, from the top of the ranking
 
 
@@ -45,11 +46,21 @@ def draw_overview(survey: Survey, units: Units, width_px: int) -> str | None:
         shown = shapely.simplify(shapely.clip_by_rect(lines, 0, 0, width_px, height_px), 0.4)
         runs = (shapely.get_coordinates(run) for run in shapely.get_parts(shown))
         parts.append(svg.line(kind, *(run for run in runs if len(run))))
+    if unjudged := [row["geometry"] for row in survey.without_verdict if row["geometry"]]:
+        places_px = to_px(shapely.get_coordinates(unjudged))
+        on_page = ((places_px > 0) & (places_px < (width_px, height_px))).all(axis=1)
+        cells_px = np.unique(np.round(places_px[on_page] / _CELL_PX), axis=0) * _CELL_PX
+        parts += [svg.placed(no_verdict_swatch(), x, y, SYMBOL_PX) for x, y in cells_px]
     parts += _markers(survey, to_px(shapely.get_coordinates([c.point for c in survey.crossings])))
     unit = units.large if width_px / px_per_m > 10 * units.large[1] else units.medium
     north_deg = math.degrees(turn) + survey.north_deg(*centre)
     parts += [svg.scale_bar(px_per_m, unit, height_px), svg.north_arrow(north_deg, width_px)]
     return svg.drawing(width_px, height_px, "The surveyed track and its crossings", parts)
+
+
+def no_verdict_swatch() -> str:
+    """For a listed crossing that was not measured."""
+    return layer_swatch("screening", "no_data")
 
 
 def _markers(survey: Survey, places_px: Array) -> list[str]:
@@ -60,7 +71,7 @@ def _markers(survey: Survey, places_px: Array) -> list[str]:
     )
     parts, taken, numbered_px = [], set(), np.empty((0, 2))
     for crossing, (x, y) in placed:
-        if (cell := (x // (SYMBOL_PX / 2), y // (SYMBOL_PX / 2))) in taken:
+        if (cell := (x // _CELL_PX, y // _CELL_PX)) in taken:
             continue
         taken.add(cell)
         parts.append(svg.placed(layer_swatch("crossings", crossing.verdict), x, y, SYMBOL_PX))

@@ -8,7 +8,7 @@ from gis_gradecross.inventory.priority import ASSUMED
 from gis_gradecross.reporting import agency, appendix, coverage, database, wording
 from gis_gradecross.reporting import sight as surroundings
 from gis_gradecross.reporting.document import Block, Cell, Figure, Summary, Table, with_content
-from gis_gradecross.reporting.overview import draw_overview
+from gis_gradecross.reporting.overview import draw_overview, no_verdict_swatch
 from gis_gradecross.reporting.ranking import RankedCrossing, Survey
 from gis_gradecross.reporting.side_view import NARROW_PX, WIDE_PX
 from gis_gradecross.reporting.theme import layer_swatch
@@ -62,6 +62,7 @@ def overview(survey: Survey, units: Units) -> Figure | None:
     if wide is None or narrow is None:
         return None
     key = [(layer_swatch("track", v), s.label) for v, s in layer_style("track").symbols.items()]
+    key += [(no_verdict_swatch(), "Listed, with no verdict")] * bool(survey.without_verdict)
     return Figure("The line, with crossings numbered by priority", wide, key, narrow=narrow)
 
 

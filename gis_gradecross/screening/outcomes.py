@@ -1,6 +1,5 @@
 """The `screening` layer: what became of each listed crossing, by the results as they stand."""
 
-from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
@@ -8,7 +7,7 @@ import pandas as pd
 from gis_gradecross.core.reasons import Reason
 from gis_gradecross.core.types import Row
 from gis_gradecross.inventory.priority import with_priority
-from gis_gradecross.inventory.scene import described
+from gis_gradecross.inventory.scene import Entries, described
 from gis_gradecross.inventory.settling import standing
 from gis_gradecross.inventory.sight import with_listed_speeds
 from gis_gradecross.results.tables import Results, conform, records
@@ -94,9 +93,7 @@ def write_screening_csv(folder: Path, results: Results) -> None:
 
 class _Judge:
     def __init__(self, results: Results, entries: list[Row], listed: pd.DataFrame) -> None:
-        self._entries: dict[str, dict[int, Row]] = defaultdict(dict)
-        for entry in entries:
-            self._entries[entry["inventory_id"]][entry["source_row"]] = entry
+        self._entries = Entries(entries)
         self._listed = set(
             zip(listed["inventory_id"], listed["source_row"].fillna(-1), strict=True)
         )
@@ -130,16 +127,15 @@ class _Judge:
         return row | {"outcome": AMBIGUOUS, "alternatives": names} | reason.fields()
 
     def _entry(self, listed: Row) -> Row | None:
-        """An id may be listed twice, and a database may be matched again in another order."""
-        name, point = listed["inventory_id"], listed["geometry"]
-        if own := self._entries[name].get(listed["source_row"]):
-            return own
-
-        def away_m(entry: Row) -> float:
-            return point.distance(entry["geometry"]) if point and entry.get("geometry") else 0.0
-
-        free = (e for row, e in self._entries[name].items() if (name, row) not in self._listed)
-        return min((e for e in free if away_m(e) <= _NAMED_WITHIN_M), key=away_m, default=None)
+        """Its own, and never a namesake's: another listed row, or one of a merged county."""
+        if not (entry := self._entries.of(listed)):
+            return None
+        row, point = entry["source_row"], listed["geometry"]
+        if row != listed["source_row"] and (entry["inventory_id"], row) in self._listed:
+            return None
+        if point and entry.get("geometry"):
+            return entry if point.distance(entry["geometry"]) <= _NAMED_WITHIN_M else None
+        return None if point or entry.get("offset_m") is not None else entry
 
     def _without_crossing(self, listed: Row, entry: Row | None) -> Outcome:
         if entry and entry["status"] == "excluded":

@@ -7,7 +7,15 @@ import shapely
 from pyproj import Transformer
 
 from benchmarks.sample_results import TEXAS, sample_results
-from gis_gradecross import GradecrossWarning, InputError, field_check, read_results, report, route
+from gis_gradecross import (
+    GradecrossWarning,
+    InputError,
+    compare,
+    field_check,
+    read_results,
+    report,
+    route,
+)
 from gis_gradecross.core.units import FOOT_M, US_FOOT_M
 from gis_gradecross.publishing.levels import place_levels
 from gis_gradecross.read.points import read_points
@@ -168,7 +176,7 @@ def test_levels_give_a_verdict_where_the_lidar_has_none(lidar, tmp_path):
     ("stations_m", "day", "verdict", "words"),
     [
         (STATIONS_M, "2025-01-01", "clear", "outranks"),
-        (STATIONS_M, "2020-01-01", "dangerous", "the lidar is newer and worse"),
+        (STATIONS_M, "2020-01-01", "dangerous", "the lidar is newer"),
         (np.arange(-5, 6), "2025-01-01", "dangerous", "too little of the road"),
     ],
 )
@@ -219,3 +227,13 @@ def test_a_shot_goes_by_what_it_is_of_and_not_by_where_it_lies(lidar, tmp_path, 
     ]
     (tmp_path / "shots.csv").write_text("\n".join(rows))
     assert checked(lidar, CLEAR, tmp_path / "shots.csv", unit="m")[1]["verdict"] == verdict
+
+
+def test_a_crews_verdict_does_not_make_unfit_scans_comparable(lidar, tmp_path):
+    unfit = lidar.with_layers(crossings=lidar.crossings.assign(verdict="unknown"))
+    results, crossing = checked(unfit, CLEAR, profile_file(tmp_path, 0.005))
+    assert crossing["verdict"] == "clear"
+    for name in "old", "new":
+        write_results(tmp_path / name, results)
+    changes = compare(tmp_path / "old", tmp_path / "new", out=tmp_path / "out")["changes"]
+    assert changes.set_index("crossing_id")["status"][CLEAR] == "not_surveyed"

@@ -66,3 +66,8 @@ def test_the_pages_tell_namesakes_apart(state):
 def test_a_persons_value_stays_with_its_own_entry(state):
     entries = read_results(state)["inventory"]
     assert list(entries["crew"].fillna("")) == list(entries["road_name"])
+
+
+def test_an_entry_is_never_given_the_verdict_of_its_namesake(state):
+    verdicts = read_results(state)["screening"].set_index("road_name")["verdict"].dropna()
+    assert verdicts.to_dict() == {"a1": "dangerous", "b1": "clear", "b2": "clear"}

@@ -99,6 +99,10 @@ def test_a_decimal_comma_changes_nothing(values, decimals):
     assert to_numbers(texts.str.replace(".", ",")).equals(to_numbers(texts))
 
 
+def test_a_nul_in_one_cell_moves_no_other():
+    np.testing.assert_array_equal(to_numbers(pd.Series(["1", "a\0b", "3"])), [1, np.nan, 3])
+
+
 def test_column_key():
     assert column_key(" Mnémo type_IF (km/h)") == "mnemotypeifkmh"
 
