@@ -23,6 +23,8 @@ CENTRE_M = 0.375
 """The classifier is asked whether a place is this near to the centre of a track."""
 _REACH_M = 20.0
 _PLAIN_RAILS_ODDS = 3.0
+_LEAST_CHANCE = 0.3
+"""Under a half, since a track that is missed shortens what a driver needs to see."""
 _CLOSEST_TRACKS_M = 3.2
 _WIDEST_GAP_M = 10.0
 """Tracks farther apart than this leave room to wait between them, and are two crossings."""
@@ -84,7 +86,7 @@ def crossed_tracks(t: Array, on_road: Array, beside_road: Array, mapped_t: Array
     tracks = ndimage.correlate1d(chance, window)
     centres_m = ndimage.correlate1d(chance * t, window) / np.maximum(tracks, 1e-9)
     tracks[np.where(np.abs(t) <= 1.5, tracks, 0).argmax()] += 10
-    found = np.sort(peaks(tracks, 0.4, _CLOSEST_TRACKS_M / BIN_M))
+    found = np.sort(peaks(tracks, _LEAST_CHANCE, _CLOSEST_TRACKS_M / BIN_M))
     found_m = centres_m[found]
     group = np.cumsum(np.diff(found_m, prepend=found_m[0]) > _WIDEST_GAP_M)
     return found_m[group == group[tracks[found].argmax()]]

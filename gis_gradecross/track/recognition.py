@@ -22,6 +22,7 @@ from gis_gradecross.terrain.cells import Cells
 from gis_gradecross.terrain.corridor import Corridor
 from gis_gradecross.terrain.frame import Frame
 from gis_gradecross.track.following import RUN_ON_M, cheapest_path, mapped_frame
+from gis_gradecross.track.network import PARALLEL_M
 from gis_gradecross.track.sections import CONTEXT_M, Sections, sections_of
 
 _SPARE_M = 3.0
@@ -34,7 +35,6 @@ _ODDS_RANGE = (-4.0, 4.0)
 _EVEN_ODDS = -0.6
 """The most that even ground counts against a railway: it may be paved over, or buried."""
 _VOUCHED_ODDS = 1.0
-_NEXT_TRACK_M = 7.0
 _ON_LINE_ODDS = 1.7
 _OFF_LINE_ODDS = 1.0
 """The map is evidence too. A yard or a weedy track shows too faintly to be believed without it."""
@@ -165,7 +165,7 @@ def _nearest_course(sections: Sections, evidence: Array) -> tuple[Array, Array]:
     away = np.flatnonzero(is_seen & is_off[path])
     if 0 < len(away) < is_seen.sum() / 2:
         near, near_is_seen = _course(sections, np.where(is_off, _ODDS_RANGE[0], evidence))
-        is_beside = np.abs(sections.t[path] - sections.t[near]).max() < _NEXT_TRACK_M
+        is_beside = np.abs(sections.t[path] - sections.t[near]).max() < PARALLEL_M
         if is_beside and near_is_seen[is_seen].all() and evidence[away, near[away]].mean() > 0:
             return near, near_is_seen
     return path, is_seen
