@@ -2,6 +2,7 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from gis_gradecross.core.measures import UNITS, Units
@@ -50,17 +51,15 @@ def write_pages(
 
     reliefs, written = [], []
     bundles: dict[int, str] = {}
-    with ThreadPoolExecutor(1) as beside:  # decoding and encoding images leaves Python free
+    with ThreadPoolExecutor(2) as beside:  # decoding and encoding images leaves Python free
         track = survey.track(surveyed=True).geometry.to_numpy()
         corridor = beside.submit(corridor_relief, rasters / HEIGHT / f"{CORRIDOR}.vrt", track)
         for index, file in enumerate(files):
             crossings = survey.crossings[index * SHEETS_PER_PART :][:SHEETS_PER_PART]
-            pictures = [_pictures(rasters, crossing) for crossing in crossings]
-            reliefs += [relief for relief, _ in pictures if relief]
-            sheets = [
-                build_sheet(*each, units, all_rules=all_rules)
-                for each in zip(crossings, pictures, strict=True)
-            ]
+            sheets, drawn = [], beside.map(partial(_pictures, rasters), crossings)
+            for crossing, pictures in zip(crossings, drawn, strict=True):
+                reliefs += [pictures[0]] if pictures[0] else []
+                sheets.append(build_sheet(crossing, pictures, units, all_rules=all_rules))
             answers = {
                 sheet.rank: map_items.whole_answer(crossing, sheet, units)
                 for crossing, sheet in zip(crossings, sheets, strict=True)
