@@ -44,7 +44,7 @@ def measure(site: Site, confidence: float, block_at: BlockAt, settings: Settings
     }
     if layout is None or np.isnan(layout.height_m).all():
         blind = {"verdict": UNKNOWN} | no_verdict(Reason("no_ground")).fields()
-        return Crossing(*site.xy, fields | blind, details)
+        return Crossing(*site.xy, fields | blind, details, None, site.possible_tracks)
     surface, cells = Surface(layout, settings.lane_margin_m), site.ground.cells
     on_road = cells.take(shapely.contains_xy(layout.area, cells.x, cells.y))
     densities = surface.densities_per_m2(REACHES_M)
@@ -55,7 +55,7 @@ def measure(site: Site, confidence: float, block_at: BlockAt, settings: Settings
     kept = KeptSurface(layout, settings.lane_margin_m, doubts)
     summary, layers, contact = check_surface(kept, surface, settings)
     fields |= summary | {"density_per_m2": densities[REACHES_M.index(reach_of(vehicle))][0]}
-    return Crossing(*site.xy, fields, details | layers, contact)
+    return Crossing(*site.xy, fields, details | layers, contact, site.possible_tracks)
 
 
 def check_surface(

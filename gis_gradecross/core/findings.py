@@ -17,6 +17,8 @@ class Crossing:
     """Its rows of the other layers, by layer."""
     contact: Raster | None = None
     """How far the road rises above the deciding vehicle's underside, at worst."""
+    possible_tracks: tuple[complex, ...] = ()
+    """Where the road may cross a further track, which was not counted."""
 
     @property
     def place(self) -> complex:

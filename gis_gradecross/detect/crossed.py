@@ -25,6 +25,7 @@ _REACH_M = 20.0
 _PLAIN_RAILS_ODDS = 3.0
 _LEAST_CHANCE = 0.3
 """Under a half, since a track that is missed shortens what a driver needs to see."""
+_POSSIBLE_CHANCE = 0.015
 _CLOSEST_TRACKS_M = 3.2
 _WIDEST_GAP_M = 10.0
 """Tracks farther apart than this leave room to wait between them, and are two crossings."""
@@ -72,8 +73,10 @@ def crossed_features(ground: Corridor, strip: Strip, run: Run) -> tuple[Array, A
     return t, sections, np.hstack(features, dtype=np.float32)
 
 
-def crossed_tracks(t: Array, on_road: Array, beside_road: Array, mapped_t: Array) -> Array:
-    """The offset of each track, from the log-odds of a centre at each `t`.
+def crossed_tracks(
+    t: Array, on_road: Array, beside_road: Array, mapped_t: Array
+) -> tuple[Array, Array]:
+    """The offsets of the tracks and of any that may lie outside them, from log-odds at each `t`.
 
     The followed track always counts, as do rails that show plainly beside the road.
     """
@@ -86,10 +89,15 @@ def crossed_tracks(t: Array, on_road: Array, beside_road: Array, mapped_t: Array
     tracks = ndimage.correlate1d(chance, window)
     centres_m = ndimage.correlate1d(chance * t, window) / np.maximum(tracks, 1e-9)
     tracks[np.where(np.abs(t) <= 1.5, tracks, 0).argmax()] += 10
-    found = np.sort(peaks(tracks, _LEAST_CHANCE, _CLOSEST_TRACKS_M / BIN_M))
-    found_m = centres_m[found]
-    group = np.cumsum(np.diff(found_m, prepend=found_m[0]) > _WIDEST_GAP_M)
-    return found_m[group == group[tracks[found].argmax()]]
+
+    def crossed_m(least_chance: float) -> Array:
+        found = np.sort(peaks(tracks, least_chance, _CLOSEST_TRACKS_M / BIN_M))
+        found_m = centres_m[found]
+        group = np.cumsum(np.diff(found_m, prepend=found_m[0]) > _WIDEST_GAP_M)
+        return found_m[group == group[tracks[found].argmax()]]
+
+    likely_m, possible_m = crossed_m(_LEAST_CHANCE), crossed_m(_POSSIBLE_CHANCE)
+    return likely_m, possible_m[(possible_m < likely_m[0]) | (possible_m > likely_m[-1])]
 
 
 def mapped_offsets(frame: Frame, s: float, lines: Sequence[shapely.LineString]) -> Array:

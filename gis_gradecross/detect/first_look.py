@@ -54,6 +54,8 @@ class FirstLook:
     """Features for the classifier of crossings."""
     doubt_of_track: float
     """In log-odds."""
+    possible_tracks_t: Array
+    """Of tracks that were not counted, but may lie outside those that were."""
 
     def sighting(self, *, is_traced: bool) -> Sighting:
         """Where to look closely: at the traced road, or else where one was supposed to be."""
@@ -92,14 +94,15 @@ def examine(
     offsets_m, sections, features = crossed_features(ground, strip, run)
     mapped_t = mapped_offsets(corridor.frame, run.middle_m, mapped_tracks)
     beside = np.clip(detector.tracks(sections), -6, 6)
-    tracks_t = crossed_tracks(offsets_m, detector.crossed(features), beside.mean(axis=0), mapped_t)
+    on_road = detector.crossed(features)
+    tracks_t, possible_t = crossed_tracks(offsets_m, on_road, beside.mean(axis=0), mapped_t)
     track_odds = beside[:, np.abs(offsets_m) <= 1].max(axis=1).mean()
     course = _supposed_course(corridor.frame, candidate, tracks_t)
     trace = trace_road(ground, strip, course, tracks_t, detector.road)
     band = band_of(trace.road, trace.patch, trace.odds)
     evidence = gather_evidence(run, trace.road, ground, strip, trace.patch, band, track_odds)
     doubt = doubt_of_track(run, ground, strip, track_odds)
-    return FirstLook(candidate, trace, ground, evidence, doubt)
+    return FirstLook(candidate, trace, ground, evidence, doubt, possible_t)
 
 
 def _supposed_course(track: Frame, candidate: Candidate, tracks_t: Array) -> Frame:

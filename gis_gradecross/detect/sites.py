@@ -46,6 +46,8 @@ class Site:
     confidence: float
     followed_m: float
     """How far from the tracks both approaches look like a road that a vehicle could use."""
+    possible_tracks: tuple[complex, ...] = ()
+    """Where the road may cross a further track, which was not counted."""
 
     @property
     def xy(self) -> tuple[float, float]:
@@ -147,7 +149,10 @@ class _Looker:
             # A trace that found no road at a person's mark has no business moving it.
             square = straight_course(track, candidate.mark[0], np.pi / 2, plan.tracks_t)
             plan = plain_plan(replace(look.trace.road, frame=square, angle=np.pi / 2))
-        return Site(candidate, plan, look.ground, float(special.expit(odds)), plan.followed_m)
+        out_m = (look.possible_tracks_t - plan.tracks_t[[0, -1]].mean()) / np.sin(plan.angle)
+        x, y = plan.frame.xy(out_m, 0.0)
+        possible, confidence = tuple((x + 1j * y).tolist()), float(special.expit(odds))
+        return Site(candidate, plan, look.ground, confidence, plan.followed_m, possible)
 
     def _passes(self, plan: RoadPlan, mark: tuple[float, float]) -> bool:
         u, v = np.abs(plan.frame.locate(*self.corridor.frame.xy(*mark)))[:, 0]

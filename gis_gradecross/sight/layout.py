@@ -44,6 +44,8 @@ class Layout:
     """By side: the other ways that were traced from the crossing's point, every metre."""
     mapped: Array = field(default_factory=lambda: np.empty(0, complex))
     """Every metre of the user's roads around the crossing."""
+    possible_tracks_m: Sequence[float] = ()
+    """Along the road, the stations of tracks that were not counted but may be there."""
 
     @property
     def traced(self) -> Array:
@@ -54,6 +56,11 @@ class Layout:
     def rail_station_m(self) -> float:
         """Along the road, from the middle of the tracks to an outer rail."""
         return float(self.rails_m / 2 / np.sin(np.radians(self.angle_deg)))
+
+    def possibly_wider_m(self, side: int) -> float:
+        """Along the road, how much farther out than the outer track the real one may be."""
+        outer_m = self.further_tracks_m / 2 / np.sin(np.radians(self.angle_deg))
+        return max([0.0, *(side * each - outer_m for each in self.possible_tracks_m)])
 
     def side_name(self, side: int) -> str:
         """The compass side of the track on which an approach lies."""
@@ -123,6 +130,7 @@ def layout_of(
         road = _straight(crossing.details["road_surfaces"][0]["geometry"], track, angle_deg)
     around = shapely.Point(crossing.x, crossing.y).buffer(ROAD_REACH_M)
     near_roads = shapely.clip_by_rect(np.array(mapped_roads, object), *around.bounds)
+    possible = np.array(crossing.possible_tracks, complex)
     return Layout(
         place,
         track,
@@ -134,6 +142,7 @@ def layout_of(
         profile,
         _branches(crossing.details.get("movements", []), road, place),
         shapely.get_coordinates(shapely.segmentize(near_roads, 1.0)) @ [1, 1j],
+        road.locate(possible.real, possible.imag)[0].tolist(),
     )
 
 

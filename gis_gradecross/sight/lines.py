@@ -198,11 +198,12 @@ class _Views:
         }, view.obstacles
 
     def _misplaced(self, driver: Driver, eye_m: float) -> list[Driver]:
-        """Where else the driver may be, on a road that shows too faintly to be sure of."""
+        """Where else the driver may be: on a faint road, or behind a track that was not counted."""
         station_m, approach = self.layout.rail_station_m + eye_m, driver.approach
-        if (doubt_m := approach.doubt_m(station_m)) < SAME_EYE_M:
-            return []
-        x, y = approach.frame.xy(station_m, np.array([-doubt_m, doubt_m]))
+        aside_m, back_m = approach.doubt_m(station_m), self.layout.possibly_wider_m(approach.side)
+        shifts = np.array([-1j * aside_m, 1j * aside_m, back_m])
+        shifts = shifts[np.abs(shifts) >= SAME_EYE_M]
+        x, y = approach.frame.xy(station_m + shifts.real, shifts.imag)
         eye_z = self.scenery.ground(x + 1j * y) + self.requirement.conditions.options.eye_height_m
         places = zip(x + 1j * y, np.fmax(eye_z, driver.z), strict=True)
         return [replace(driver, place=place, z=z) for place, z in places]

@@ -80,7 +80,11 @@ class Frame:
         index = np.clip(index + along + 0.5, 0, len(self.vertices) - 1).astype(np.intp)
         local = (point - self.vertices[index]) * conjugates[index]
         curvature = self._curvatures[index]
-        curvature[np.abs(local.real) > _GUESS_CELL_M] = 0
+        far = np.flatnonzero(np.abs(local.real) > _GUESS_CELL_M)
+        curvature[far] = 0
+        # Far outside a sharp corner, the step may round it, to where the curve points at the place.
+        far = far[(index[far] > 0) & (index[far] < len(self.vertices) - 1)]
+        local[far] = 1j * np.copysign(np.abs(local[far]), local[far].imag)
         along = local.real / np.maximum(1 - curvature * local.imag, 0.3)
         return self.start_m + index + along, local.imag - curvature * along * local.real / 2
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -212,3 +214,11 @@ def test_a_slim_bush_in_the_view_from_a_stop_rules_out_clear_and_a_pole_does_not
     pole = flat(density=10).add(15, 6, np.linspace(0, 7, 30)).look().lines["stopped", 1, 1]
 
     assert (bush["status"], pole["status"]) == ("not_observed", "clear")
+
+
+def test_a_view_is_not_clear_if_it_is_hidden_from_behind_a_track_that_may_be_there(flat):
+    land = flat(4).top((20, 8.5, 50, 10), 3)
+    assert land.look().lines["stopped", 1, 1]["status"] == "clear"
+    land.layout = replace(land.layout, possible_tracks_m=[4.5])
+    lines = land.look().lines
+    assert [lines["stopped", side, 1]["status"] for side in (1, -1)] == ["not_observed", "clear"]

@@ -113,3 +113,14 @@ def test_gaps_far_from_the_edges_are_filled_from_the_nearest_cell(reach):
     distance, nearest = ndimage.distance_transform_edt(np.isnan(grid), return_indices=True)
     expected = np.where(distance <= reach, grid[tuple(nearest)], np.nan)
     np.testing.assert_array_equal(fill_gaps(grid, reach), expected)
+
+
+@given(st.floats(0.5, 2.8), st.floats(0, 6.3))
+def test_no_place_far_outside_a_sharp_corner_lies_on_the_curve(turn, heading):
+    bearing = heading + np.clip((np.arange(220) - 110) / 7, 0, turn)
+    frame = Frame(np.cumsum(np.exp(1j * bearing)))
+    place = frame.vertices[115] + 80 * np.exp(2j * np.pi * np.arange(2000) / 2000)
+    s, t = frame.locate(place.real, place.imag)
+    apart_m = np.abs(place[:, None] - frame.vertices).min(axis=1)
+    beside = (s > 0) & (s < frame.end_m)
+    assert (np.abs(t) > 0.75 * apart_m - 1)[beside].all()
