@@ -193,3 +193,13 @@ def test_the_command_prints_json_or_words_and_succeeds_whatever_the_verdict(
     assert "Emergency number: 555-0100" in words.output
     own = CliRunner().invoke(app, [*command, "--clearance", "12in", "--json"])
     assert json.loads(own.output)["verdict"] == "go"
+
+
+@pytest.mark.parametrize("layer", ["inventory", "screening"])
+def test_an_unmeasured_entry_is_not_lost_behind_its_namesake(drive, folder, tmp_path, layer):
+    first = {"inventory_id": "1", "source_row": 1}
+    layers = {"screening": [], "inventory": [first | {"crossing_id": "FORK", "geometry": point(0)}]}
+    layers[layer].insert(0, first | {"geometry": point(700j)})
+    write_results(tmp_path / "merged", read_results(folder).with_layers(**layers))
+    result = drive(-80j, 800j, results=tmp_path / "merged")
+    assert (result.verdict, said(result, "verdict")) == ("unknown", [("clear",), ("unknown",)])
