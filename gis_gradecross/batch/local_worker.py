@@ -17,7 +17,8 @@ from gis_gradecross.core.loading import loading_libraries
 ALIVE = ...
 _ALIVE_EVERY_S = 0.5
 _SENDING = Lock()
-_NEEDED = "batch.workers", "batch.tasks", "batch.sight_task", "read.las", "read.elevation"
+_OURS = "batch.workers", "batch.tasks", "batch.sight_task", "read.las", "read.elevation"
+_NEEDED = *(f"gis_gradecross.{name}" for name in _OURS), "scipy.optimize"
 """Loaded before the first call, while the run is still planning."""
 
 
@@ -40,7 +41,7 @@ def _serve() -> NoReturn:
     os.dup2(2, 1)  # What a library prints must not pass for an answer.
     with loading_libraries():
         for name in _NEEDED:
-            import_module(f"gis_gradecross.{name}")
+            import_module(name)
     Thread(target=_show_life, args=[output], daemon=True).start()
     while True:
         call = pickle.load(sys.stdin.buffer)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
@@ -34,7 +35,7 @@ from gis_gradecross.read.sidecars import Sidecars, named_period, possible_day, r
 from gis_gradecross.terrain.points import Kind, Points
 
 PIECE_POINTS = 2_000_000
-BATCH_POINTS = 50_000
+BATCH_POINTS = 100_000
 """Few enough for the arithmetic on them to stay in the processor's cache."""
 
 USED = (
@@ -81,10 +82,11 @@ class PointCloud(Scan):
 
     def pieces(self, areas: Array) -> list[Piece]:
         count = self._checked_count()
-        return [
-            Piece(min(PIECE_POINTS, count - start), (start,))
-            for start in range(0, count, PIECE_POINTS)
-        ]
+        # The last pieces are small, so that no worker waits long for another to finish.
+        whole = (count - 1) // PIECE_POINTS * PIECE_POINTS
+        tapered = max(whole - PIECE_POINTS, 0) if whole else count
+        starts = [*range(0, tapered, PIECE_POINTS), *range(tapered, count, PIECE_POINTS // 4 or 1)]
+        return [Piece(end - start, (start,)) for start, end in pairwise([*starts, count])]
 
     def _checked_count(self) -> int:
         with reading(self.name), self.open_file() as file:
