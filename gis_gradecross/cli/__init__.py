@@ -26,6 +26,8 @@ def main() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
     print_any_text()
+    # Work is shared out by process. Idle BLAS threads would spin while the workers load.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # A last search for garbage would only delay the exit.
     sys.excepthook = lambda _, error, __: _say("".join(traceback.format_exception(error)))
     warnings.formatwarning = lambda message, *_, **__: without_secrets(f"Note: {message}\n")
