@@ -24,8 +24,9 @@ _TRIED = 6
 _RELIEF_M = 0.12
 _WORTH_A_LOOK = -2.0
 """In log-odds at each station."""
-_LEAST_EVIDENCE = 22.0
-"""In log-odds over all stations. A village street reaches half of it, and 100 m of track twice."""
+_LEAST_EVIDENCE, _PLAIN_EVIDENCE = 25.0, 45.0
+"""In log-odds over all stations. 100 m of track reaches the second. A lane between ditches can
+reach the first, so a line with less is not run on, where it would make crossings of junctions."""
 _LEAST_STATIONS = 10
 _SHARED_M = 40.0
 _FARTHEST_M = 300.0
@@ -48,7 +49,8 @@ def find_railway(cells: Cells, place: complex, reach_m: float) -> shapely.LineSt
     if best is None or _evidence(best) < _LEAST_EVIDENCE:
         return None
     is_near = abs(best.places[best.is_seen] - place).min() <= MISPLACED_M
-    return _run_on(best, place, min(reach_m, _FARTHEST_M)) if is_near else None
+    farthest_m = _FARTHEST_M if _evidence(best) >= _PLAIN_EVIDENCE else _HALF_LINE_M
+    return _run_on(best, place, min(reach_m, farthest_m)) if is_near else None
 
 
 def without_overlaps(lines: Sequence[shapely.LineString]) -> list[shapely.LineString]:

@@ -92,7 +92,8 @@ def test_pieces_hold_every_point_once(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(las, "PIECE_POINTS", 50_000)
     x, y, z = plain(120_000)
     scan = opened(write_las(tmp_path / f"a.{suffix}", x, y, z))
-    assert len(pieces(scan)) == 3
+    sizes = [piece.points for piece in pieces(scan)]
+    assert sizes[:5] == [50_000, *[12_500] * 4]
     np.testing.assert_allclose(read(scan, "x"), x, rtol=0, atol=0.00051)
 
 

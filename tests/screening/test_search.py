@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import shapely
 
+from gis_gradecross import screen
 from gis_gradecross.screening.search import without_overlaps
 
 RADIUS_M = 500
@@ -26,3 +27,10 @@ def test_lines_of_one_place_or_of_other_railways_stay_whole():
         600
     }
     assert without_overlaps([]) == []
+
+
+def test_a_lane_beside_a_row_in_a_field_makes_no_crossing(shared_data, tmp_path):
+    results = screen(
+        shared_data / "rail/essen/dtm_south.tif", at="51.453768,4.456657", out=tmp_path, jobs=1
+    )
+    assert results.crossings.empty
