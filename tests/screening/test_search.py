@@ -30,7 +30,8 @@ def test_lines_of_one_place_or_of_other_railways_stay_whole():
 
 
 def test_a_lane_beside_a_row_in_a_field_makes_no_crossing(shared_data, tmp_path):
-    results = screen(
-        shared_data / "rail/essen/dtm_south.tif", at="51.453768,4.456657", out=tmp_path, jobs=1
-    )
+    listed, essen = tmp_path / "listed.csv", shared_data / "rail" / "essen"
+    listed.write_text("id,latitude,longitude\nField,51.45376811,4.45665721\n")
+    results = screen(essen / "dtm_south.tif", inventory=listed, out=tmp_path / "out", jobs=1)
     assert results.crossings.empty
+    assert results["track"].length.sum() < 250
