@@ -1,7 +1,7 @@
 """Following a road out from the crossing, as far as a driver needs to stop."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from gis_gradecross.core.types import Array
 from gis_gradecross.sight.carriageway import Carriageway
 from gis_gradecross.sight.layout import SIDES, Layout
 from gis_gradecross.sight.scenery import Scenery
+from gis_gradecross.sight.side_roads import side_roads
 from gis_gradecross.terrain.frame import Frame
 
 LOOK_AHEAD_M = 10.0
@@ -41,8 +42,10 @@ _SHARP_TURN, _CORNER_M = np.radians(27), 10
 _LEAST_RADIUS_M = 7.0
 """Of a car's turn."""
 _ROUNDINGS = 150
-_SIDE_ROAD_M = 60.0
-"""A driver who turns in farther out than this has slowed, and decides on the through road."""
+_MOUTH_M = 6
+_PARTED_M = 1.5
+_SIDE_ROAD_M = (6.0, 60.0)
+"""From the rail. A driver who turns in farther out has slowed, and decides on the through road."""
 _LEAST_SIDE_ROAD_M = 15.0
 """Beyond its mouth. What ends sooner is a driveway or a yard."""
 
@@ -55,12 +58,13 @@ class Approach:
     frame: Frame
     followed_m: float
     """The station up to which it is known to be road."""
-    faint_m: Array = field(default_factory=lambda: np.empty(0))
-    """The stations of the steps at which it hardly showed."""
+    doubts_m: Array = field(default_factory=lambda: np.zeros(1))
+    """For each metre, how far to one side the real road may be."""
+    is_sure: bool = True
+    """If not, it may be no road at all: it can keep a view from being clear, but not block it."""
 
     def doubt_m(self, station_m: float) -> float:
-        """How far to one side the real road may be by a station."""
-        return _STRAY * _STEP_M * int((self.faint_m < station_m).sum())
+        return float(self.doubts_m.take(int(station_m), mode="clip"))
 
     def place(self, station_m: float) -> complex:
         return complex(*self.frame.xy(station_m, 0.0))
@@ -99,13 +103,15 @@ def follow_approaches(layout: Layout, scenery: Scenery, reach_m: float) -> list[
         x, y = layout.road.xy(side * np.linspace(0, start_m, int(start_m) + 1), 0.0)
         own = [_onward(ground, side, x + 1j * y, reach_m)]
         for branch in layout.branches[side]:
-            _add(own, _onward(ground, side, branch[: int(reach_m) + 1], reach_m), ground.width_m)
-        for known in _side_roads(ground, own, layout):
+            # A traced turn cuts across a wide road, so only its start is taken as it is.
+            end = min(int(reach_m) + 1, _parting(branch, own[0], ground.width_m / 2) + _MOUTH_M)
+            _add(own, _onward(ground, side, branch[:end], reach_m), ground.width_m)
+        for known, is_plain in list(_ways_in(ground, own, layout.rail_station_m, reach_m)):
             other = _onward(ground, side, known, reach_m)
             if other.followed_m >= min(reach_m, len(known) + _LEAST_SIDE_ROAD_M):
-                _add(own, other, ground.width_m)
+                _add(own, replace(other, is_sure=is_plain), ground.width_m)
         # At a T, the search may have run straight on into the field for a few steps.
-        if sum(_ends_beside(own[0], other, reach_m) for other in own[1:]) > 1:
+        if sum(_ends_beside(own[0], other, reach_m) for other in own[1:] if other.is_sure) > 1:
             del own[0]
         approaches += own
     return approaches
@@ -121,19 +127,27 @@ def _ends_beside(stub: Approach, other: Approach, reach_m: float) -> bool:
     return stub.followed_m < reach_m and bool(apart_m < _COASTED_M + 2 * _STEP_M)
 
 
-def _side_roads(ground: Carriageway, found: list[Approach], layout: Layout) -> list[Array]:
-    """The way from the crossing into the mouth of each road that leaves the through one."""
-    through = found[0].vertices
-    heading = np.unwrap(np.angle(np.diff(through)))
+def _ways_in(
+    ground: Carriageway, found: list[Approach], rail_m: float, reach_m: float
+) -> Iterator[tuple[Array, bool]]:
+    """From the crossing into each road that leaves the through one, and whether that is plain."""
+    through, known = found[0].vertices, np.concatenate([each.vertices for each in found])
     # Where the through road does not go on, every driver has to turn.
-    farthest_m = np.inf if np.ptp(heading) > _JUNCTION_TURN else _SIDE_ROAD_M
-    ways = list(_other_arm(through, heading))
-    for mouth, inside in ground.mouths(through, np.concatenate([each.vertices for each in found])):
-        junction = int(np.abs(through - mouth).argmin())
-        if 4 < junction - layout.rail_station_m < farthest_m:
-            way = np.r_[through[: junction - 2], (through[junction] + mouth) / 2, mouth, inside]
-            ways.append(Frame.along(way.real, way.imag, smoothing_m=2).vertices)
-    return ways
+    heading = np.unwrap(np.angle(np.diff(through)))
+    farthest_m = np.inf if np.ptp(heading) > _JUNCTION_TURN else rail_m + _SIDE_ROAD_M[1]
+    stations = np.arange(rail_m + _SIDE_ROAD_M[0], len(through), 2).astype(int)
+    ends = found[0].followed_m < reach_m
+    yield from ((way, True) for way in _other_arm(through, heading))
+    for junction, out, is_plain in side_roads(ground, through, stations, known, ends=ends):
+        way = np.r_[through[: junction - 2], out]
+        way = _drivable(Frame.along(way.real, way.imag, smoothing_m=2)).vertices
+        if _parting(way, found[0], _PARTED_M) < farthest_m:
+            yield way, is_plain
+
+
+def _parting(way: Array, through: Approach, by_m: float) -> int:
+    """The station at which one way has left another."""
+    return int(np.r_[np.isinf(through.distance_m(way, by_m)), True].argmax())
 
 
 def _other_arm(through: Array, heading: Array) -> Iterator[Array]:
@@ -165,8 +179,15 @@ def _onward(ground: Carriageway, side: int, known: Array, reach_m: float) -> App
     whole = np.r_[known, path]
     frame = _drivable(Frame.along(whole.real, whole.imag, smoothing_m=1.5))
     last = whole[len(known) + sure - 1]
-    faint_m = known_m + _STEP_M * np.flatnonzero(ground.odds_at(path) < _FAINT_ODDS)
-    return Approach(side, frame, float(np.abs(frame.vertices - last).argmin()), faint_m)
+    followed_m = float(np.abs(frame.vertices - last).argmin())
+    return Approach(side, frame, followed_m, _doubts_m(ground, frame.vertices, known_m))
+
+
+def _doubts_m(ground: Carriageway, line: Array, known_m: float) -> Array:
+    """Where a road does not show it may be anywhere across its width, and strays ever farther."""
+    is_faint = ground.odds_at(line) < _FAINT_ODDS
+    strayed_m = _STRAY * np.cumsum(is_faint & (np.arange(len(line)) > known_m))
+    return np.maximum(strayed_m, is_faint * (ground.width_m / 2 + 1))
 
 
 def _drivable(frame: Frame) -> Frame:

@@ -4,7 +4,7 @@ What marks a road differs from survey to survey: it may be darker than the verge
 a terrain model has only its smoothness. So each crossing's own road is the pattern.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,8 @@ from gis_gradecross.core.types import Array
 from gis_gradecross.sight.layout import Layout
 from gis_gradecross.sight.scenery import Scenery
 
+BED_ODDS = -10.0
+"""An approach never goes back over the track."""
 _SURROUNDINGS_M = 35
 """A cue is taken against its mean over a square of this side, as range and strips shift it."""
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -21,11 +23,11 @@ _LEAST_CELLS = 16
 _MOST_ODDS = 2.0
 _UNSCANNED_ODDS = -0.3
 _STEEPEST = 0.12
+_BANK_ODDS = -2.5
+"""If steep banks counted for more, they would blot out a narrow road between them."""
 _CAMBER = 0.04
 _VERGE_M = 4.0
 _TRACK_BED_M = 2.5
-_SIDE_ROAD_ODDS = 0.5
-_MOUTH_M = 9.0
 _TRACED_ODDS = 2.0
 _MAPPED_ODDS, _MAPPED_M = 3.2, 3.0
 """A mapped road counts for so much, and may lie about so far from the real one."""
@@ -62,11 +64,11 @@ class Carriageway:
         roughness = np.log(
             _mean(np.where(has_floor, np.abs(level - _mean(level, 3)), np.nan), 3) + 0.002
         )
-        odds = sum(_learned(cue, on_road, off_road) for cue in (roughness, _mean(brightness, 2)))
+        odds = _weighed((roughness, _mean(brightness, 3)), on_road, off_road)
         north, east = np.nan_to_num(np.gradient(level))
         slope = np.hypot(east, north)
         odds = np.clip(odds, -_MOST_ODDS, _MOST_ODDS) - np.clip(slope / _STEEPEST - 1, 0, 3)
-        odds = _among_things(odds, standing_m)
+        odds = _among_things(np.maximum(odds, _BANK_ODDS), standing_m)
         scanned = ndimage.maximum_filter(has_floor | (standing_m > 0), 5)
         odds = np.where(scanned, odds, _UNSCANNED_ODDS)
         # Blurred by the road's width, it peaks in the middle.
@@ -75,16 +77,15 @@ class Carriageway:
         if len(layout.mapped):
             odds += _MAPPED_ODDS * np.exp(-0.5 * (distance_m(layout.mapped) / _MAPPED_M) ** 2)
         relief = ndimage.gaussian_filter(east + 1j * north, 0.7)
-        odds[~off_bed] = -5 * _MOST_ODDS  # An approach never goes back over the track.
+        odds[~off_bed] = BED_ODDS
         return cls(corner, odds, scanned, relief, layout.road_width_m)
 
     def sections(self, places: Array, bearings: Array) -> Array:
         """For each place, a unit vector of the slopes across the road and its verges."""
         left = 1j * np.exp(1j * bearings)[:, None]
         half_m = round(self.width_m / 2 + _VERGE_M)
-        local = places[:, None] - self.corner + left * np.arange(-half_m, half_m + 1)
-        row, column = (a.astype(int).clip(0, len(self.odds) - 1) for a in (local.imag, local.real))
-        rise = (self.relief[row, column] * left.conj()).real
+        across = places[:, None] + left * np.arange(-half_m, half_m + 1)
+        rise = (self.nearest(self.relief, across) * left.conj()).real
         # Squashed, so that a camber counts nearly as much as a ditch.
         rise = np.tanh(
             (rise - rise[:, half_m - 2 : half_m + 3].mean(axis=1, keepdims=True)) / _CAMBER
@@ -98,22 +99,15 @@ class Carriageway:
     def is_scanned(self, places: Array) -> Array:
         return ndimage.map_coordinates(self.scanned, self._cells(places), order=0)
 
-    def mouths(self, road: Array, known: Array) -> Iterator[tuple[complex, complex]]:
-        """Two places in the middle of each other road that leaves one: just off it, and farther."""
-        side, edge_m = len(self.odds), self.width_m / 2 + 3
-        off_m = _distance_m(road - self.corner, side)
-        is_new = _distance_m(known - self.corner, side) > edge_m
-        labels, _ = ndimage.label((self.odds > _SIDE_ROAD_ODDS) & is_new)
-        for label in np.unique(labels[(labels > 0) & (off_m < edge_m + 1.5)]):
-            row, column = np.nonzero(labels == label)
-            places, out_m = (
-                self.corner + column + 0.5 + 1j * (row + 0.5),
-                off_m[row, column] - edge_m,
-            )
-            mouth = places[out_m < 2].mean()
-            inside = (np.abs(np.abs(places - mouth) - _MOUTH_M) < 1.5) & (out_m > 3)
-            if inside.sum() > 3:
-                yield complex(mouth), complex(places[inside].mean())
+    def distances_m(self, places: Array) -> Array:
+        """From each cell to the nearest of some places."""
+        return _distance_m(places - self.corner, len(self.odds))
+
+    def nearest(self, grid: Array, places: Array) -> Array:
+        """A grid's values in the cells of some places; beyond its edge, those at the edge."""
+        local = places - self.corner
+        row, column = (a.astype(int).clip(0, len(grid) - 1) for a in (local.imag, local.real))
+        return grid[row, column]
 
     def _cells(self, places: Array) -> Array:
         local = places - self.corner
@@ -141,6 +135,14 @@ def _mean(grid: Array, window: int) -> Array:
     share = ndimage.uniform_filter(known.astype(float), window)
     total = ndimage.uniform_filter(np.where(known, grid, 0.0), window, output=float)
     return total / np.where(share > 0.5 / window**2, share, np.nan)
+
+
+def _weighed(cues: Sequence[Array], on_road: Array, off_road: Array) -> Array:
+    """Log-odds from all cues. The noise of a poor one must not drown a good one."""
+    odds = np.array([_learned(cue, on_road, off_road) for cue in cues])
+    on, off = (odds[:, where].sum(axis=1) / max(where.sum(), 1) for where in (on_road, off_road))
+    worth = on - off + 1e-6
+    return np.tensordot((worth / worth.max()) ** 2, odds, 1)
 
 
 def _learned(cue: Array, on_road: Array, off_road: Array) -> Array:

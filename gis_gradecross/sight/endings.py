@@ -1,6 +1,6 @@
 """Where an obstacle ends a view, given that its edge lies somewhere past its outermost returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,8 @@ _EDGE_SPACINGS = (0.5, 1.4)
 """A solid reaches at most so far past its outermost return: along a side, and at a corner."""
 _LIKELY_SHARE, _LEAFY_SHARE = 0.35, 2.0
 """Of that: on average, and for foliage, whose edge lets most pulses through."""
+_MET_SHARE = 0.65
+"""Of the same. A thing that no line comes so near is passed, though it leaves a doubt."""
 _EYE_DOUBT_M = {True: 0.7, False: 0.3}
 """Sideways, by whether the driver is moving. At a stop, only the distance to the rail matters."""
 _PLACING_SHARE = 0.02
@@ -35,6 +37,16 @@ class Targets:
     s: Array
     place: Array
     z: Array
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Stations are infinite where there is none."""
+
+    hidden_m: float = np.inf
+    uncertainty_m: float = 0.0
+    grazed_m: float = np.inf
+    """From here it may be hidden by a thing that the line seems to miss."""
 
 
 class _Sweep:
@@ -66,7 +78,7 @@ class _Sweep:
         return float(self.s[hidden.any(axis=0)].min(initial=np.inf))
 
 
-def ending_of(obstacles: Hits, driver: Driver, targets: Targets) -> tuple[float, float] | None:
+def ending_of(obstacles: Hits, driver: Driver, targets: Targets) -> Ending:
     """Where the first obstacle hides the track, and the uncertainty of that.
 
     Where doubt about its edge moves the end of the view little, the likely edge is taken; at a
@@ -74,17 +86,16 @@ def ending_of(obstacles: Hits, driver: Driver, targets: Targets) -> tuple[float,
     """
     first_m = obstacles.station_m.min(initial=np.inf)
     if np.isinf(first_m):
-        return None
+        return Ending()
     first = obstacles.take(obstacles.station_m <= 1.05 * first_m + LONGEST_STEP_M)
     first = first.take(np.argsort(first.station_m, kind="stable")[:_MOST_HITS])
     is_near = (targets.s > 0.5 * first_m - 10) & (targets.s < 1.3 * first_m + 20)
     sweep = _Sweep(first, driver, targets, is_near)
     edge = _edge_spacings(first, sweep.aside_spacings[:, np.abs(sweep.s - first_m).argmin()])
-    if np.isinf(sweep.hidden_from_m(edge, HIGHEST_TOP_M)):
+    if np.isinf(sweep.hidden_from_m(_MET_SHARE * edge, HIGHEST_TOP_M)):
         rest = obstacles.take(obstacles.station_m > first.station_m.max())
-        if not (later := ending_of(rest, driver, targets)):
-            return None
-        return later[0], max(later[1], later[0] - sweep.soonest_m(edge))
+        later = ending_of(rest, driver, targets)
+        return replace(later, grazed_m=min(later.grazed_m, sweep.soonest_m(edge)))
     hidden_m = min(
         sweep.hidden_from_m(_LIKELY_SHARE * edge, 0.0),
         sweep.hidden_from_m(edge + sweep.eye_spacings / 2, HIGHEST_TOP_M) + LONGEST_OVER_M,
@@ -93,7 +104,7 @@ def ending_of(obstacles: Hits, driver: Driver, targets: Targets) -> tuple[float,
         is_higher = (obstacles.cut_m > LEVEL_DOUBT_M) & (obstacles.station_m > sweep.s[-1])
         latest_m = obstacles.station_m[is_higher].min(initial=targets.s[-1])
     doubt_m = max(hidden_m - sweep.soonest_m(edge), latest_m - hidden_m)
-    return hidden_m, float(np.hypot(doubt_m, STEP_M + _PLACING_SHARE * hidden_m))
+    return Ending(hidden_m, float(np.hypot(doubt_m, STEP_M + _PLACING_SHARE * hidden_m)))
 
 
 def _edge_spacings(hits: Hits, aside_spacings: Array) -> Array:

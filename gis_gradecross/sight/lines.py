@@ -55,9 +55,11 @@ def sight_lines(
 ) -> dict[str, list[Row]]:
     """A crossing's rows of `sight_lines`, `approaches` and `obstructions`."""
     requirement = Requirement(conditions, layout.angle_deg, layout.further_tracks_m)
-    views, speeds = _Views(layout, scenery, requirement, bare_terrain), _road_speeds(conditions)
+    speeds = _road_speeds(conditions)
     eye_m = requirement.need(max(speeds), _PLANNED_GRADE_PERCENT[APPROACH]).eye_m
-    approaches = follow_approaches(layout, scenery, layout.rail_station_m + eye_m)
+    ways = follow_approaches(layout, scenery, layout.rail_station_m + eye_m)
+    approaches, possible = ([way for way in ways if way.is_sure == sure] for sure in (True, False))
+    views = _Views(layout, scenery, requirement, possible, bare_terrain=bare_terrain)
     lines, in_the_way = [], []
     for case in APPROACH, STOPPED:
         for side, way, looking in layout.quadrants():
@@ -110,8 +112,15 @@ class _Views:
     """Measures the views of one crossing, each as a row and what stands in its way."""
 
     def __init__(
-        self, layout: Layout, scenery: Scenery, requirement: Requirement, bare_terrain: bool
+        self,
+        layout: Layout,
+        scenery: Scenery,
+        requirement: Requirement,
+        possible_ways: Sequence[Approach],
+        *,
+        bare_terrain: bool,
     ) -> None:
+        self._possible_ways = possible_ways
         self.layout, self.scenery, self.requirement = layout, scenery, requirement
         self.bare_terrain, self._track = bare_terrain, TrackLevel(layout, scenery)
         self._driver, self._ground_under = cache(self._place_driver), cache(self._seen_ground)
@@ -175,7 +184,9 @@ class _Views:
         )
         view = view_of(driver)
         if view.reliable_m >= required_m:
-            for other in map(view_of, self._misplaced(driver, placing["eye_m"])):
+            ways = [each for each in self._possible_ways if each.side == approach.side]
+            others = [self._driver(each, road_kmh)[0] for each in ways if road_kmh]
+            for other in map(view_of, others + self._misplaced(driver, placing["eye_m"])):
                 doubt_m = max(view.uncertainty_m, view.available_m - other.reliable_m)
                 view = replace(view, uncertainty_m=doubt_m)
         if self.bare_terrain and view.hidden_from_m is not None:

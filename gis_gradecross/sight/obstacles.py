@@ -24,6 +24,7 @@ _LEAST_M2, _MAST_CELLS, _TRUNK_M = 1.0, 4, 0.8
 _SMALL_TREE_M = (4.2, 5.2)
 """A moving driver is soon past a thing of this size: of any shape, or round and leafy."""
 _CLUMP_SPACINGS = 3.2
+_BUSH_M2 = 0.9
 _CROWN_M = 16.0
 _VEHICLE_HEIGHT_M = 4.6
 _VEHICLE_LENGTH_M = 25.0
@@ -69,6 +70,8 @@ def sort_hits(hits: Hits, layout: Layout, driver: Driver) -> tuple[Hits, Hits]:
     # Traffic passes under what is over the road, and so under the rest of that one crown.
     crown = (share(is_tall & (from_middle_m < 1)) > 0) & (tall > 0.6) & (length_m < _CROWN_M)
     real = ~(vehicle | wire | crown | (share(on_road) > 0.7) | (count < 2))[group] & ~on_road
+    # One return from something solid hides nothing for sure, but thin data shows a bush by a few.
+    is_lone = (count < 2)[group] & stands & ~on_road & ~hits.is_thin
     small = (length_m <= _POST_M) & (width_m < 2 * CELL_M)
     small |= count * spacing_m**2 < _LEAST_M2
     if spacing_m > DENSE_SPACING_M and not driver.is_moving:
@@ -82,7 +85,7 @@ def sort_hits(hits: Hits, layout: Layout, driver: Driver) -> tuple[Hits, Hits]:
             & ((share(stands & ~hits.hangs) > 0.4) | (share(hits.height_m > SAPLING_M) == 0))
             & _is_alone(hits, group, real)
         )
-    return hits.take(real & ~small[group]), hits.take(real & small[group])
+    return hits.take(real & ~small[group]), hits.take(real & small[group] | is_lone)
 
 
 def _is_alone(hits: Hits, group: Array, among: Array) -> Array:
@@ -102,9 +105,10 @@ def first_bush_m(small: Hits, layout: Layout, driver: Driver) -> float:
     small = small.take(np.isinf(driver.approach.distance_m(small.place, layout.road_width_m)))
     if not len(small):
         return np.inf
-    group = _groups(small)
+    spacing_m = np.median(small.spacing_m)
+    group = _groups(small, _CLUMP_SPACINGS * spacing_m)
     count, length_m, _ = _sizes(small.place, group)
-    is_stout = (count >= _MAST_CELLS) & (length_m > _TRUNK_M)
+    is_stout = (count * spacing_m**2 >= _BUSH_M2) & (count > 1) & (length_m > _TRUNK_M)
     return float(small.station_m[is_stout[group]].min(initial=np.inf))
 
 

@@ -12,6 +12,7 @@ from gis_gradecross.sight.endings import (
     LONGEST_OVER_M,
     LONGEST_STEP_M,
     STEP_M,
+    Ending,
     Targets,
     ending_of,
 )
@@ -76,7 +77,7 @@ def look(
     x, y = layout.track.xy(way * s, 0.0)
     place, rays = x + 1j * y, _spaced(x + 1j * y - driver.place)
     done_m, seen_m, reach_m = -1.0, np.inf, max(required_m + _WHOLE_OBSTACLE_M, _FIRST_REACH_M)
-    ending, is_last, doubted_m = None, False, np.inf
+    ending, is_last, doubted_m = Ending(), False, np.inf
     while not is_last:
         near = s <= reach_m + _WHOLE_OBSTACLE_M
         targets = Targets(s[near], place[near], track.level(way * s[near]) + target_height_m)
@@ -93,18 +94,19 @@ def look(
             around = Hits.join([hits, _beside(scenery, driver, targets, hits, done_m)])
             obstacles, small = sort_hits(around, layout, driver)
             ending = ending_of(obstacles, driver, targets)
-        is_last |= ending is not None and ending[0] < 0.9 * done_m
+        is_last |= ending.hidden_m < 0.9 * done_m
     if np.isfinite(seen_m):
         seen_m = float(s[rays][max(int(np.searchsorted(s[rays], seen_m)) - 1, 0)])
     seen_m, within_m = float(min(seen_m, done_m)), min(required_m or np.inf, done_m)
     longest_m = longest_hidden_m(Hits.join([obstacles, small]), within_m)
     if not driver.is_moving:
         doubted_m = min(doubted_m, first_bush_m(small, layout, driver))
+    doubted_m = min(doubted_m, ending.grazed_m)
     doubt_m = max(seen_m - doubted_m, 0.0)
-    if ending is None:
+    if np.isinf(hidden_m := ending.hidden_m):
         ends_at = OPEN if seen_m > farthest_m - 1 else UNSEEN
         return View(seen_m, doubt_m, ends_at, seen_m, None, longest_m, Hits.join([]))
-    hidden_m, uncertainty_m = ending[0], max(ending[1], ending[0] - doubted_m)
+    uncertainty_m = max(ending.uncertainty_m, hidden_m - doubted_m)
     if hidden_m > seen_m + LONGEST_OVER_M:  # Something nearer may stand where the scan is blind.
         return View(seen_m, doubt_m, UNSEEN, seen_m, hidden_m, longest_m, obstacles)
     return View(hidden_m, uncertainty_m, OBSTRUCTION, seen_m, hidden_m, longest_m, obstacles)

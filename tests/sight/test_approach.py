@@ -100,3 +100,17 @@ def test_a_view_is_not_clear_if_a_faint_road_may_run_behind_something(flat):
 
     assert judged(shapely.LineString([(0, -200), (0, 200)])) == ("clear", False)
     assert judged(shapely.LineString([(500, 0), (501, 0)])) == ("not_observed", False)
+
+
+@pytest.mark.parametrize(
+    ("side_roads", "status", "approaches"),
+    [([], "clear", 2), ([0], "blocked", 3), ([-9], "not_observed", 2)],
+    ids=["none", "plain", "with an unpaved mouth"],
+)
+def test_a_side_road_blocks_a_view_if_it_is_plain_and_else_leaves_a_doubt(
+    flat, side_roads, status, approaches
+):
+    arms = [shapely.LineString([(x, 40), (-150, 40)]) for x in side_roads]
+    land = _land(flat, shapely.LineString([(0, 0), (0, 200)]), *arms).top((-33, 29, -27, 35), 6)
+    seen = land.look(train_kmh=15, road_kmh=50)
+    assert (seen.lines["approach", 1, -1]["status"], len(seen.approaches)) == (status, approaches)

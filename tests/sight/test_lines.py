@@ -5,7 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gis_gradecross.sight.approach import Driver
+from gis_gradecross.sight.endings import Targets, ending_of
 from gis_gradecross.sight.options import SightOptions
+from gis_gradecross.sight.scenery import Hits
 from gis_gradecross.sight.status import Requirement, SightConditions
 
 EYE_Y = 0.75 + 38.07
@@ -222,3 +225,21 @@ def test_a_view_is_not_clear_if_it_is_hidden_from_behind_a_track_that_may_be_the
     land.layout = replace(land.layout, possible_tracks_m=[4.5])
     lines = land.look().lines
     assert [lines["stopped", side, 1]["status"] for side in (1, -1)] == ["not_observed", "clear"]
+
+
+def test_scattered_returns_of_a_bush_in_thin_data_rule_out_clear_from_a_stop(flat):
+    land = flat(density=2).add([60, 62], [3.9, 4.3], [1.9, 2.1])
+    assert land.look().lines["stopped", 1, 1]["status"] == "not_observed"
+
+
+def test_a_near_miss_leaves_a_doubt_though_nothing_else_is_in_the_way():
+    s = np.arange(0, 200, 0.5)
+    targets, driver = Targets(s, s + 0j, np.ones(len(s))), Driver(None, 7j, 1.0, is_moving=False)
+    place = np.array([100 + 4.3j, 101 + 4.3j])
+    hedge = Hits(
+        *(np.full(2, 190.0), np.full(2, 199.0), place, *np.full((3, 2), 3.0)),
+        *(*np.zeros((2, 2), bool), np.full(2, 0.7)),
+    )
+    ending = ending_of(hedge, driver, targets)
+    assert np.isinf(ending.hidden_m)
+    assert 100 < ending.grazed_m < 190
