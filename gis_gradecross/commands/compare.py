@@ -1,6 +1,5 @@
 """`compare`: two surveys of a line in, their differences out."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -23,6 +22,7 @@ from gis_gradecross.publishing.files import publish
 from gis_gradecross.publishing.guards import check_area, check_files, other_results
 from gis_gradecross.reporting.ranking import RankedCrossing, Survey
 from gis_gradecross.results.tables import Results
+from gis_gradecross.reviews.field_checks import as_by_lidar
 from gis_gradecross.reviews.keeping import reviewed_together
 from gis_gradecross.reviews.own_columns import as_carried
 from gis_gradecross.store.atomic import scratch_in
@@ -195,9 +195,7 @@ def _compared(before: RankedCrossing, now: RankedCrossing, old: Path, new: Path,
 def _by_lidar(crossing: RankedCrossing) -> dict[str, list[Row]]:
     """Its rows without a crew's figures, whose bound says nothing of the surfaces compared."""
     rows = {name: crossing.rows(name) for name in _COMPARED}
-    checked = crossing.rows("field_verdicts")
-    lidars = json.loads(checked[0]["set_aside"])["crossing"] if checked else {}
-    return rows | {"crossings": [crossing.row | lidars]}
+    return rows | {"crossings": [as_by_lidar(crossing.row, crossing.rows("field_verdicts"))]}
 
 
 def _verdict_for(crossing: RankedCrossing, vehicle: str) -> str | None:

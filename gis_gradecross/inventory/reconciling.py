@@ -72,12 +72,6 @@ def reconcile_results(results: Results, inventory: Inventory | None) -> Results:
     return with_priority(_with_rows(replace(results, meta=meta), rows))
 
 
-def match_inventory(results: Results, inventory: Inventory | None) -> Results:
-    """A first match, for the speeds. What is wrong with the database is said at the last one."""
-    with warnings.catch_warnings(action="ignore", category=GradecrossWarning):
-        return reconcile_results(results, inventory) if inventory is not None else results
-
-
 def _as_listed(rows: pd.DataFrame, inventory: Inventory) -> pd.DataFrame:
     """With every field of the layer, and where the file itself says that each row is."""
     places = inventory.source.positions.index.get_indexer(rows.index)

@@ -10,7 +10,10 @@ from gis_gradecross.core.errors import GradecrossWarning, InputError
 from gis_gradecross.inventory.database import Inventory, read_inventory
 from gis_gradecross.inventory.options import InventoryOptions
 from gis_gradecross.inventory.reconciling import reconcile_results
+from gis_gradecross.inventory.sight import sight_options
 from gis_gradecross.results.tables import Results
+from gis_gradecross.screening.outcomes import with_screening
+from gis_gradecross.sight.status import SightConditions
 
 _OPTIONS = "inventory_options"
 _OF_THE_FILE = ["inventory_id", "source_row", "geometry"]
@@ -37,6 +40,15 @@ def match_again(results: Results) -> tuple[Results, Inventory | None]:
             if is_same(results["inventory"][_OF_THE_FILE], again["inventory"][_OF_THE_FILE]):
                 return again, inventory
     return reconcile_results(results, None), None
+
+
+def sight_conditions(results: Results, inventory: Inventory | None) -> dict[str, SightConditions]:
+    """By crossing, from a first match. What is wrong with the database is said at the last one."""
+    if inventory is not None:
+        with warnings.catch_warnings(action="ignore", category=GradecrossWarning):
+            # Screening gives a crossing the speeds of an entry whose match awaits a person.
+            results = with_screening(reconcile_results(results, inventory))
+    return sight_options(results)
 
 
 def is_same(one: gpd.GeoDataFrame, other: gpd.GeoDataFrame) -> bool:

@@ -18,11 +18,10 @@ from gis_gradecross.core.urls import without_secrets
 from gis_gradecross.detect.model import Detector, load_detector
 from gis_gradecross.inventory.database import Inventory, read_inventory
 from gis_gradecross.inventory.options import InventoryOptions
-from gis_gradecross.inventory.reconciling import match_inventory
 from gis_gradecross.inventory.road_names import with_road_names
-from gis_gradecross.inventory.sight import sight_options
 from gis_gradecross.publishing.files import publish
 from gis_gradecross.publishing.guards import check_files
+from gis_gradecross.publishing.matching import sight_conditions
 from gis_gradecross.publishing.options import settings_options
 from gis_gradecross.read.crs import Overrides
 from gis_gradecross.read.locations import shown
@@ -33,7 +32,6 @@ from gis_gradecross.results.tabulate import tabulate
 from gis_gradecross.reviews.applying import is_measured, without_strays
 from gis_gradecross.reviews.decisions import reviewed_places
 from gis_gradecross.reviews.keeping import carried, known_crossings, with_peoples_work
-from gis_gradecross.screening.outcomes import with_screening
 from gis_gradecross.sight.options import SightOptions
 from gis_gradecross.sight.tasks import SIGHT_LAYERS, SightTask, plan_sight_tasks
 from gis_gradecross.store.folder import ResultsFolder, settle
@@ -156,7 +154,7 @@ class Inspection:
         if listed is not None:
             results = results.with_layers(screening=listed)
         if not is_paper:
-            speeds = sight_options(with_screening(match_inventory(results, self.inventory)))
+            speeds = sight_conditions(results, self.inventory)
             track, rail_offset_m = results["track"].geometry.to_numpy(), self.settings.rail_offset_m
             seen = check_sight(
                 list(plan_sight_tasks(track, roads, rail_offset_m, measured, speeds))

@@ -45,12 +45,22 @@ def apply_field_checks(results: Results) -> Results:
     done = results["field_verdicts"]
     current = done["check_ids"].eq(done["crossing_id"].map(ids)).fillna(False).astype(bool)
     for row in records(done[~current]):
-        results = _replacing(results, row["crossing_id"], **json.loads(row["set_aside"]))
+        results = _replacing(results, row["crossing_id"], **_set_aside(row))
     verdicts = records(done[current])
     for name in sorted(checks.keys() - set(done["crossing_id"][current])):
         results, verdict = _checked(results, name, checks[name])
         verdicts.append(verdict | {"crossing_id": name, "check_ids": ids[name]})
     return results.with_layers(field_verdicts=verdicts)
+
+
+def as_by_lidar(crossing: Row, field_verdicts: list[Row]) -> Row:
+    """A row of `crossings` as it was before its field check, if it has one."""
+    return crossing | (_set_aside(field_verdicts[0])["crossing"] if field_verdicts else {})
+
+
+def _set_aside(field_verdict: Row) -> Row:
+    """The lidar's `crossing` and `clearances`, as `_checked` stored them."""
+    return dict(json.loads(field_verdict["set_aside"]))
 
 
 def standing_checks(results: Results) -> dict[str, list[Row]]:
