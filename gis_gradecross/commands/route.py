@@ -10,6 +10,7 @@ from pyproj import Transformer
 
 from gis_gradecross.core.catalogue import Vehicle
 from gis_gradecross.core.reasons import Reason
+from gis_gradecross.core.sameness import Entries
 from gis_gradecross.core.settings import Settings, vehicle_name
 from gis_gradecross.core.types import File, Row
 from gis_gradecross.core.verdicts import CLEAR, DANGEROUS
@@ -17,7 +18,7 @@ from gis_gradecross.read.routes import read_route
 from gis_gradecross.results.tables import Results, records
 from gis_gradecross.reviews.field_checks import on_levels, standing_checks
 from gis_gradecross.routing.judging import judge_pass
-from gis_gradecross.routing.passes import NEAR_M, Pass, RouteLine, find_passes
+from gis_gradecross.routing.passes import Pass, RouteLine, find_passes
 from gis_gradecross.store.geopackage import read_layers
 
 _SURVEY_M = 50.0
@@ -123,17 +124,8 @@ def _near(way: RouteLine, layer: pd.DataFrame) -> list[Row]:
 def _unmeasured_entries(way: RouteLine, results: Results) -> list[Row]:
     """`screening` also has those far from any data, and `inventory` knows more of the rest."""
     known = _near(way, results["inventory"])
-    # Merged counties may each have an entry of that id in that row, so its place must agree too.
-    places = defaultdict(list)
-    for row in known:
-        places[row["inventory_id"], row["source_row"]].append(row["geometry"])
-
-    def is_known(row: Row) -> bool:
-        same = places[row["inventory_id"], row["source_row"]]
-        return any(row["geometry"].dwithin(place, NEAR_M) for place in same)
-
-    listed = _near(way, results["screening"])
-    others = [row for row in listed if row["outcome"] != "excluded" and not is_known(row)]
+    entries, listed = Entries(known), _near(way, results["screening"])
+    others = [row for row in listed if row["outcome"] != "excluded" and not entries.own(row)]
     return [row for row in known + others if not (row["crossing_id"] or row["alternatives"])]
 
 

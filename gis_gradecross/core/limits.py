@@ -65,9 +65,11 @@ through a turn is a guess."""
 TRAIN_OVERHANG_M = 1.8
 """A waiting vehicle that is nearer to the rail is in a train's way. US practice takes 6 ft."""
 
-# Whether two crossings are the same
+# Whether two crossings, or two entries of a database, are the same
 
 SAME_PLACE_M = 5.0
 """Within one survey. No two roads cross nearer than this, and a rejection reaches no farther."""
 REMEASURED_M = 10.0
 """Between two surveys, whose sensors and traces place one crossing differently."""
+SAME_ENTRY_M = 250.0
+"""Between two editions of a database, as far as a correction moves an entry by default."""

@@ -1,14 +1,15 @@
-"""Whether two crossings are the same: within one survey, and between two."""
+"""Whether two crossings are the same, within one survey and between two; and two entries."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import shapely
 
 from gis_gradecross.core.findings import Crossing
-from gis_gradecross.core.limits import REMEASURED_M, SAME_PLACE_M
-from gis_gradecross.core.types import Array
+from gis_gradecross.core.limits import REMEASURED_M, SAME_ENTRY_M, SAME_PLACE_M
+from gis_gradecross.core.types import Array, Row
 from gis_gradecross.core.verdicts import UNKNOWN, VERDICTS, verdict_rank
 
 _HALF_BED_M = 2.5
@@ -66,6 +67,57 @@ def pair_up(new: Array, old: Array, within_m: Array | float = REMEASURED_M) -> d
             pairs[int(mine[pair])] = int(theirs[pair])
             taken.add(theirs[pair])
     return pairs
+
+
+def is_same_entry(apart_m: Any, road: Any, other_road: Any) -> Any:
+    """Whether two rows with one id are one entry, and not namesakes. It takes arrays too.
+
+    An id may be listed twice, and merged counties may each number theirs from 1. `apart_m` is NaN
+    if either has no position, and a road with no name is "".
+    """
+    may_be_one_road = (road == other_road) | (road == "") | (other_road == "")
+    return (
+        (apart_m <= SAME_PLACE_M)
+        | ((apart_m <= SAME_ENTRY_M) & may_be_one_road)
+        | (np.isnan(apart_m) & (road == other_road))
+    )
+
+
+class Entries:
+    """A database's entries, to find the one that a row of another layer is about."""
+
+    def __init__(self, entries: Iterable[Row]) -> None:
+        self._by_id: dict[str, list[Row]] = defaultdict(list)
+        for entry in entries:
+            self._by_id[entry["inventory_id"]].append(entry)
+
+    def of(self, row: Row) -> Row | None:
+        """The likeliest of those with its id, however far: a finding may lie at its crossing."""
+
+        def unlikeness(entry: Row) -> tuple[float, ...]:
+            apart_m = _apart_m(row, entry)
+            differ = (row[key] != entry[key] for key in ("source_row", "road_name") if key in row)
+            # Two that have no position are as alike as two in one place.
+            is_alike = apart_m <= SAME_PLACE_M or not (row.get("geometry") or entry.get("geometry"))
+            return not _is_one(row, entry), not is_alike, *differ, np.nan_to_num(apart_m)
+
+        return min(self._by_id.get(row["inventory_id"], ()), key=unlikeness, default=None)
+
+    def own(self, row: Row) -> Row | None:
+        """Never a namesake. One that has moved must have kept its row in the file."""
+        if (entry := self.of(row)) is None or not _is_one(row, entry):
+            return None
+        is_unmoved = _apart_m(row, entry) <= SAME_PLACE_M
+        return entry if is_unmoved or row["source_row"] == entry["source_row"] else None
+
+
+def _apart_m(one: Row, other: Row) -> float:
+    return float(shapely.distance(one.get("geometry"), other.get("geometry")))
+
+
+def _is_one(one: Row, other: Row) -> bool:
+    roads = (each.get("road_name") or "" for each in (one, other))
+    return bool(is_same_entry(_apart_m(one, other), *roads))
 
 
 def _extent(crossing: Crossing) -> shapely.Geometry:

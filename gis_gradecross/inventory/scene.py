@@ -1,7 +1,5 @@
 """What the survey saw, in the form that matching needs."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,9 +8,9 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
-from gis_gradecross.core.types import Array, Row
-from gis_gradecross.results.merging import SAME_ENTRY_M
-from gis_gradecross.results.tables import Results
+from gis_gradecross.core.sameness import Entries
+from gis_gradecross.core.types import Array
+from gis_gradecross.results.tables import Results, records
 
 TRACK_STEP_M = 4.0
 FOOTPRINT_M = 15.0
@@ -80,33 +78,16 @@ def described(results: Results) -> pd.DataFrame:
     Those that screening gave a crossing count too, though they may not be moved to it unasked.
     """
     rows, screened = results["inventory"], results["screening"].dropna(subset="crossing_id")
-    entry = ["inventory_id", "source_row"]
-    pairs = rows[entry].assign(label=rows.index, listed=rows.geometry).merge(screened, on=entry)
-    # Merged counties may have entries with the same id in the same row of their files.
-    is_other = shapely.distance(*pairs[["listed", "geometry"]].to_numpy(object).T) > SAME_ENTRY_M
-    given = pairs[~is_other].groupby("label")["crossing_id"].first()
-    names = rows["crossing_id"].where(matched(rows)).fillna(given)
+    entry = ["inventory_id", "source_row", "road_name", "geometry"]
+    entries = Entries(records(rows[entry].assign(label=rows.index)))
+    unmatched = screened["inventory_id"].isin(rows["inventory_id"][~matched(rows)])
+    given = {
+        own["label"]: row["crossing_id"]
+        for row in reversed(records(screened[unmatched]))
+        if (own := entries.own(row))
+    }
+    names = rows["crossing_id"].where(matched(rows)).fillna(pd.Series(given, dtype="string"))
     return rows.assign(crossing_id=names)[names.notna()]
-
-
-class Entries:
-    """Rows of `inventory` and `unplaced`. An id may be listed twice, or by two merged counties."""
-
-    def __init__(self, entries: Iterable[Row]) -> None:
-        self._by_id: dict[str, list[Row]] = defaultdict(list)
-        for entry in entries:
-            self._by_id[entry["inventory_id"]].append(entry)
-
-    def of(self, row: Row) -> Row | None:
-        """Of those with the id of another layer's row, the one that the row is about."""
-
-        def unlikeness(entry: Row) -> tuple[float, ...]:
-            ours, theirs = row.get("geometry"), entry.get("geometry")
-            apart_m = ours.distance(theirs) if ours and theirs else SAME_ENTRY_M * (ours != theirs)
-            differ = (row[key] != entry[key] for key in ("source_row", "road_name") if key in row)
-            return apart_m > SAME_ENTRY_M, *differ, apart_m
-
-        return min(self._by_id.get(row["inventory_id"], ()), key=unlikeness, default=None)
 
 
 def rejected(crossings: pd.DataFrame) -> Array:

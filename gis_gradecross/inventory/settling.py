@@ -87,7 +87,11 @@ def _rows_of_each(reviews: pd.DataFrame, rows: pd.DataFrame) -> Iterator[tuple[A
         # The review of an entry with no position is made at its crossing, and has no origin.
         unplaced = np.isnan(listed) & (abs(origin - place) < _NO_SHIFT_M)
         corrected = np.abs(listed - place) <= _SAME_POSITION_M
-        same = (names == review.inventory_id) & (unmoved | corrected | unplaced)
+        # Of namesakes, it is about the one that is listed there, or else that has its crossing.
+        has_crossing = rows["crossing_id"].isin([review.crossing_id]) & rows["crossing_id"].notna()
+        for fitting in unmoved | corrected, unplaced & has_crossing.to_numpy(), unplaced:
+            if (same := (names == review.inventory_id) & fitting).any():
+                break
         # In a database with no ids, a row's number changes whenever one above it is deleted.
         if not same.any() and review.inventory_id.startswith("row ") and unmoved.sum() == 1:
             same = unmoved & numbered

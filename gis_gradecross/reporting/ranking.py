@@ -11,10 +11,10 @@ import shapely
 from pyproj import Transformer
 
 from gis_gradecross.core.countries import country_at
+from gis_gradecross.core.sameness import Entries
 from gis_gradecross.core.types import Row
 from gis_gradecross.core.verdicts import UNKNOWN, worst_first, worst_verdict
 from gis_gradecross.inventory.priority import priority_terms
-from gis_gradecross.inventory.scene import Entries
 from gis_gradecross.results.tables import Results, records
 
 MOST_WITHOUT_DATA = 5000

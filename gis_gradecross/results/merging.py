@@ -7,7 +7,7 @@ import pandas as pd
 import shapely
 
 from gis_gradecross.core.limits import REMEASURED_M
-from gis_gradecross.core.sameness import first_of_each
+from gis_gradecross.core.sameness import first_of_each, is_same_entry
 from gis_gradecross.core.types import Row
 from gis_gradecross.core.verdicts import UNKNOWN, worst_first
 from gis_gradecross.results.schema import LAYERS
@@ -16,9 +16,6 @@ from gis_gradecross.results.tables import Results, records
 SAME_TRACK_M = 3.0
 SAME_LINE_M = 25.0
 """Track that was not surveyed lies where its file has it, which may be this far off."""
-
-SAME_ENTRY_M = 500.0
-"""An entry may have been corrected between two surveys. Counties may each number theirs from 1."""
 
 _SLIVER_M = 2.0
 _ENTRIES = {"inventory": "status", "unplaced": "status", "screening": "outcome"}
@@ -171,6 +168,6 @@ def _entries_once(rows: pd.DataFrame, status: pd.Series, chosen: dict[str, int])
     table = table.assign(rank=rank.rank(method="first")).reset_index(names="row")
     pairs = table.merge(table, on="id", suffixes=("", "_other"))
     apart_m = (pairs["place"] - pairs["place_other"]).abs()
-    same = (apart_m <= SAME_ENTRY_M) | (apart_m.isna() & (pairs["road"] == pairs["road_other"]))
+    same = is_same_entry(apart_m, pairs["road"], pairs["road_other"])
     outranked = (pairs["_source"] != pairs["_source_other"]) & (pairs["rank"] > pairs["rank_other"])
     return rows.drop(pairs["row"][same & outranked].unique())

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from gis_gradecross.core.sameness import Entries
+from gis_gradecross.core.types import Row
 from gis_gradecross.results.schema import LAYERS
-from gis_gradecross.results.tables import Results
+from gis_gradecross.results.tables import Results, records
 
 KEPT = "kept_values"
 OWN_COLUMNS = "own_columns"
@@ -18,7 +20,6 @@ OWN_COLUMNS = "own_columns"
 
 _as_json = partial(json.dumps, ensure_ascii=False, default=str)
 _CARRIED = "carried_values"
-_SAME_PLACE_M = 1.0
 _CELL = ["layer", "crossing_id", "row", "column"]
 _KNOWN_BY = {
     **dict.fromkeys(("crossings", "changes", "warning_devices"), ("crossing_id",)),
@@ -94,16 +95,16 @@ def put_back(results: Results) -> Results:
     return replace(results, layers=layers)
 
 
-def _among_namesakes(values: pd.DataFrame, known: pd.DataFrame) -> pd.Series:
-    """The `row` of each value. Merged counties may share an id, so its place decides."""
-    ours, theirs = (
-        pd.DataFrame(each).assign(name=each["row"].str.replace(r" \(\d+\)$", "", regex=True))
-        for each in (values.reset_index(names="cell"), known)
-    )
-    pairs = ours.merge(theirs, on=["crossing_id", "name"], suffixes=("_was", ""))
-    apart_m = shapely.distance(*pairs[["geometry_was", "geometry"]].to_numpy(object).T)
-    near = pairs[apart_m <= _SAME_PLACE_M].drop_duplicates("cell", keep=False)
-    return near.set_index("cell")["row"].reindex(values.index).fillna(values["row"])
+def _among_namesakes(values: pd.DataFrame, known: pd.DataFrame) -> list[str]:
+    """The `row` of each value now. Namesakes are numbered in their order, which may change."""
+
+    def as_entries(rows: pd.DataFrame) -> list[Row]:
+        name = rows["row"].str.replace(r" \(\d+\)$", "", regex=True)
+        names = rows["crossing_id"].fillna("") + " " + name
+        return records(rows[["geometry"]].assign(inventory_id=names, source_row=rows["row"]))
+
+    entries = Entries(as_entries(known))
+    return [(entries.own(value) or value)["source_row"] for value in as_entries(values)]
 
 
 def _remade(results: Results) -> dict[str, pd.DataFrame]:

@@ -8,11 +8,10 @@ from typing import Sequence
 from qgis.core import QgsPointXY
 
 from ..results.file import Row
-from .items import CrossingItem, Listing
+from .items import SAME_PLACE_M, CrossingItem, Listing
 
 _REACH_M = 500.0
 _AT_THE_ENTRY_M = 30.0
-_SAME_PLACE_M = 5.0
 _OFFERED = 9
 
 
@@ -68,7 +67,7 @@ def choices_for(
             Choice(point)
             for point in weak
             if away_m(point) <= _REACH_M
-            and all(point.distance(each.point) > _SAME_PLACE_M for each in crossings)
+            and all(point.distance(each.point) > SAME_PLACE_M for each in crossings)
         ]
 
     def rank(choice: Choice) -> tuple[int, float]:

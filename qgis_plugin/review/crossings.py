@@ -11,7 +11,7 @@ from qgis.PyQt.QtWidgets import QComboBox
 from ..about import PluginError
 from ..results.file import Row
 from . import wording
-from .items import VERDICTS, CrossingItem
+from .items import SAME_PLACE_M, VERDICTS, CrossingItem
 from .page import Host, Page
 from .profile import ProfileView, lane_of, worst_pose
 from .table import ItemTable
@@ -98,7 +98,7 @@ class CrossingsPage(Page):
     def _add(self) -> None:
         def add(at: QgsPointXY) -> None:
             for crossing in self.table.items:
-                if crossing.point.distance(at) <= 5:
+                if crossing.point.distance(at) <= SAME_PLACE_M:
                     raise PluginError(f"{crossing.title} is already there. Accept or move it.")
             review = CrossingItem.added(at)
             self.dock.save(review, review["review_id"])

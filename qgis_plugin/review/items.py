@@ -24,6 +24,11 @@ STATUSES = {
     "excluded": "excluded",
 }
 """As they are shown, by their need of a look. Only a person's act is called a move."""
+SAME_PLACE_M = 5.0
+"""As for the program, no two roads cross nearer than this."""
+
+_AS_LISTED = ("inventory_id", "source_row", "road_name", "listed_latitude", "listed_longitude")
+_UNMOVED_M = 0.5
 
 
 @dataclass(frozen=True)
@@ -132,7 +137,8 @@ class Listing(Item):
 
     @property
     def key(self) -> str:
-        return f"{self.fields['inventory_id']} {self.fields['source_row']}"
+        """Merged counties may each have an entry of one id in one row of their files."""
+        return repr([self.fields.get(name) for name in _AS_LISTED])
 
     @property
     def crossing_id(self) -> str | None:
@@ -194,13 +200,7 @@ def items_of(layers: dict[str, list[Row]]) -> tuple[list[CrossingItem], list[Lis
         for review in of_crossings
         if review["decision"] == "added" and review["crossing_id"] not in known
     ]
-    of_rows: dict[str, list[Row]] = {}
-    for review in reviews:
-        of_rows.setdefault(review["inventory_id"], []).append(review)
-    listings = [
-        Listing(row, _review_of(row, of_rows.get(row["inventory_id"], [])))
-        for row in [*_located(layers["inventory"]), *layers["unplaced"]]
-    ]
+    listings = _listings([*_located(layers["inventory"]), *layers["unplaced"]], reviews)
     listings.sort(key=lambda row: (list(STATUSES).index(row.state), -(row.fields["offset_m"] or 0)))
     return sorted(crossings, key=_urgency), listings
 
@@ -213,15 +213,26 @@ def _has_position(row: Row) -> bool:
     return row.get("position_fault") not in ("missing", "zero", "out_of_range")
 
 
-def _review_of(row: Row, reviews: list[Row]) -> Row:
-    """As for the program, it holds while the row is where it was listed, or was corrected to."""
-    if not _has_position(row):
-        return reviews[-1] if reviews else {}
-    listed = row["geometry"].asPoint()
-    for review in reversed(reviews):
-        if min(map(listed.distance, (_origin(review), review["geometry"].asPoint()))) <= 0.5:
-            return review
-    return {}
+def _listings(rows: list[Row], reviews: list[Row]) -> list[Listing]:
+    """As for the program, a review goes to those of its id that it fits best, and to no other."""
+    namesakes: dict[str, list[int]] = {}
+    for number, row in enumerate(rows):
+        namesakes.setdefault(row["inventory_id"], []).append(number)
+    own: dict[int, Row] = {}
+    for review in reviews:
+        fits = {n: _fit(review, rows[n]) for n in namesakes.get(review["inventory_id"], [])}
+        own.update({n: review for n, fit in fits.items() if fit and fit == max(fits.values())})
+    return [Listing(row, own.get(number, {})) for number, row in enumerate(rows)]
+
+
+def _fit(review: Row, row: Row) -> int:
+    """3 if the row is where it was listed or corrected to; with no position, 2 or 1; else 0."""
+    places = _origin(review), review["geometry"].asPoint()
+    if _has_position(row):
+        return 3 * (min(map(row["geometry"].asPoint().distance, places)) <= _UNMOVED_M)
+    if places[0] != places[1]:  # It was made for an entry that had a position.
+        return 0
+    return 2 if row["crossing_id"] and row["crossing_id"] == review["crossing_id"] else 1
 
 
 def _urgency(crossing: CrossingItem) -> tuple[Any, ...]:

@@ -1,10 +1,11 @@
 import numpy as np
+import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gis_gradecross.core.findings import Crossing
-from gis_gradecross.core.sameness import drop_duplicates, is_news, pair_up
+from gis_gradecross.core.sameness import Entries, drop_duplicates, is_news, pair_up
 from gis_gradecross.core.verdicts import VERDICTS
 
 
@@ -66,3 +67,27 @@ def test_reports_that_arrive_one_by_one_merge_as_they_do_all_at_once(reports):
 def test_each_old_crossing_pairs_once_with_the_nearest_new_one():
     new, old = (shapely.points(np.array(x, float), 0) for x in ([6, 1, 111], [0, 100]))
     assert pair_up(new, old) == {1: 0}
+
+
+def entry(east_m, row=1, road="Mill Rd"):
+    place = None if east_m is None else shapely.Point(east_m, 0)
+    return {"inventory_id": "1", "source_row": row, "road_name": road, "geometry": place}
+
+
+@pytest.mark.parametrize(
+    ("row", "own"),
+    [
+        (entry(0), 0),
+        (entry(100, road="Elm St"), 1),
+        (entry(90), 0),  # It was corrected, to beside its namesake.
+        (entry(0, row=7, road="MILL ROAD"), 0),  # The file was sorted and respelt.
+        (entry(40, row=7), None),
+        (entry(40, road="Oak Av"), None),
+        (entry(9000), None),
+        (entry(None, road="Ash Ln"), 2),
+        (entry(None, road="Oak Av"), None),
+    ],
+)
+def test_a_row_has_its_own_entry_and_never_a_namesake(row, own):
+    entries = [entry(0), entry(100, road="Elm St"), entry(None, road="Ash Ln")]
+    assert Entries(entries).own(row) == (None if own is None else entries[own])

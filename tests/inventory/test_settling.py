@@ -100,3 +100,12 @@ def test_a_row_with_no_id_is_known_by_its_position(line):
     said = on_row(line, "matched", "B", 1060) | {"inventory_id": name}
     results = line.reconcile(line.results(STATIONS).with_layers(reviews=[said]), table[1:])
     assert matches(results) == [("moved", "X1060"), ("confirmed", "X2000")]
+
+
+def test_a_review_of_a_listed_entry_passes_over_its_namesake_with_no_position(line):
+    table = line.table([1000, 0], CrossingID="A", Street=["Mill Rd", "Elm St"])
+    table.loc[1, ["Longitude", "Latitude"]] = None
+    said = review("matched", line.point(1000), inventory_id="A", crossing_id="X1000")
+    results = line.reconcile(line.results(STATIONS).with_layers(reviews=[said]), table)
+    assert results["inventory"]["road_name"].tolist() == ["Mill Rd"]
+    assert results["unplaced"]["road_name"].tolist() == ["Elm St"]

@@ -8,6 +8,7 @@ from gis_gradecross.core.measures import UNITS
 from gis_gradecross.inventory.scene import described
 from gis_gradecross.reporting import database, map_items
 from gis_gradecross.reporting.ranking import Survey
+from gis_gradecross.results.merging import merge_layers
 from gis_gradecross.store.geopackage import write_results
 from tests.inventory.conftest import Line
 
@@ -71,3 +72,12 @@ def test_a_persons_value_stays_with_its_own_entry(state):
 def test_an_entry_is_never_given_the_verdict_of_its_namesake(state):
     verdicts = read_results(state)["screening"].set_index("road_name")["verdict"].dropna()
     assert verdicts.to_dict() == {"a1": "dangerous", "b1": "clear", "b2": "clear"}
+
+
+@pytest.mark.parametrize(("road", "kept"), [("Elm St", ["Mill Rd", "Elm St"]), (None, ["Mill Rd"])])
+def test_an_entry_across_the_county_line_is_not_lost_behind_its_namesake(line, road, kept):
+    counties = [
+        line.reconcile(line.results([500]), line.table([500], Street="Mill Rd")),
+        line.reconcile(line.results([], unsurveyed=[(0, 3000)]), line.table([700], Street=road)),
+    ]
+    assert merge_layers(counties, {"X500": 0})["inventory"]["road_name"].tolist() == kept

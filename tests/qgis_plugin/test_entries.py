@@ -5,9 +5,16 @@ import pytest
 pytest.importorskip("pytest_qgis", reason="needs QGIS; .ci/qgis installs it and runs this")
 
 from gradecross.results.file import ResultsFile
+from gradecross.review.items import items_of
 from osgeo import ogr
 from qgis import processing
-from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransform, QgsPointXY, QgsProject
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsGeometry,
+    QgsPointXY,
+    QgsProject,
+)
 from qgis.PyQt.QtTest import QTest
 
 
@@ -80,3 +87,29 @@ def test_two_ids_get_one_position_only_when_that_is_accepted(entries):
     )
     press(page, "WEAK", "a")
     assert reconcile() == {"WEAK": "accepted"}
+
+
+def namesake(road, east_m):
+    """Entry 1 in row 2 of a county's file."""
+    has_position = east_m is not None
+    return dict.fromkeys(("crossing_id", "offset_m", "alternatives", "reason")) | {
+        "inventory_id": "1",
+        "source_row": 2,
+        "road_name": road,
+        "status": "not_found" if has_position else "no_position",
+        "position_fault": None if has_position else "missing",
+        "listed_longitude": east_m,
+        "geometry": QgsGeometry.fromWkt(f"POINT ({east_m} 0)" if has_position else ""),
+    }
+
+
+def test_merged_namesakes_are_chosen_and_reviewed_apart(entries):
+    page, _ = entries
+    rows = [namesake("Main St", 0), namesake("Main St", 9000)]
+    layers = {"crossings": [], "inventory": rows, "unplaced": [namesake("Elm St", None)]}
+    listings = items_of(layers | {"reviews": []})[1]
+    for entry in listings:
+        page.table.fill(listings, entry.key)
+        assert page.table.current is entry
+    listings = items_of(layers | {"reviews": [listings[-1].unmatched()]})[1]
+    assert [entry.decision for entry in listings] == [None, None, "unmatched"]
