@@ -138,13 +138,13 @@ def screen(
         stage("planning")
         surveys = Surveys(names, windows_of(listed), overrides, client, left_out)
         map_crs, places = locate(listed, surveys)
-        left_out.warn()
         check_area(
             folder, map_crs, shapely.buffer(listed["geometry"], listed["reach_m"], quad_segs=2)
         )
         windows = windows_of(listed)
         network = mapped_track(files.get("track"), places, windows, surveys, map_crs)
-        surfaces = open_surfaces(given["surface"], lambda: windows, overrides, client)
+        surfaces = open_surfaces(given["surface"], lambda: windows, overrides, client, left_out)
+        left_out.warn()
         screening = Screening(inspection, surveys, network, map_crs, surfaces, workers)
         screening.run(places, reviewed_places(inspection.earlier_results(map_crs))[0], stage)
         job = screening.job

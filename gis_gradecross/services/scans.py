@@ -81,13 +81,17 @@ def open_items(
 
 
 def open_surfaces(
-    given: Sequence[str | Path], areas: Areas, overrides: Overrides, client: Client
+    given: Sequence[str | Path],
+    areas: Areas,
+    overrides: Overrides,
+    client: Client,
+    left_out: LeftOut | None = None,
 ) -> list[Scan]:
-    """The headers of surface models, every one of which must open."""
-    left_out = LeftOut()
+    """The headers of surface models. Every one must open, unless it can be noted in `left_out`."""
+    must_open, left_out = left_out is None, left_out or LeftOut()
     items = list_items(find_scans(given) if given else [], areas, client, left_out, surface=True)
     scans = open_items(items, overrides, client, left_out)
-    if left_out.causes:
+    if must_open and left_out.causes:
         raise InputError(left_out.causes[0])
     return list(scans.values())
 

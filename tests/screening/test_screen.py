@@ -188,6 +188,26 @@ def test_a_list_that_cannot_be_fetched_is_a_failed_service_and_no_bad_input(usa,
     assert re.search("Error: .*503.*again", done.output)
 
 
+def test_a_surface_model_that_cannot_be_fetched_costs_no_hang_up_verdict(usa, tmp_path):
+    files = simulate_survey(
+        tmp_path, view="terrain", seed=3, length_m=400, spacing_m=200, kinds=["crossing"], tracks=1
+    )
+    config = usa.write_config(tmp_path / "config.toml", cache_folder="downloads")
+    usa.fault = lambda number, path: 503 if path == "dsm.tif" else None
+    options = [str(files.scan), f"--surface={usa.url}/dsm.tif", "--crossing=000001A"]
+    options += ["--train-speed=30mph", f"--config={config}", f"--out={tmp_path}/out", "--jobs=1"]
+    done = CliRunner().invoke(app, ["screen", *options])
+    assert done.exit_code == 3, done.output
+    results = read_results(tmp_path / "out")
+    (row,) = results["screening"].itertuples()
+    assert row.outcome == "measured"
+    assert row.verdict != "unknown"
+    assert "view_bare_terrain" in set(results["sight_lines"]["reason_code"])
+    assert "clear" not in set(results["sight_lines"]["status"])
+    (message,) = results.meta["unreadable"]
+    assert re.search("dsm.tif.*503", message)
+
+
 def test_a_list_without_any_position_has_its_outcomes(usa, tmp_path):
     usa.rows = [usa.rows[4], {"crossingid": "000008H", "crossingclosed": "Yes"}]
     results = run(usa, tmp_path, crossings="000005E,000008H,0008h")
