@@ -32,7 +32,7 @@ from gis_gradecross.read.crs import WGS84, reproject
 from gis_gradecross.read.scan import Scan
 from gis_gradecross.read.scans import LeftOut
 from gis_gradecross.read.tracks import Lines
-from gis_gradecross.screening.search import SEARCH_M, without_overlaps
+from gis_gradecross.screening.search import FOLLOWED_M, without_overlaps
 from gis_gradecross.screening.track import (
     FAILED,
     MISPLACED_M,
@@ -47,8 +47,11 @@ from gis_gradecross.screening.track import (
 from gis_gradecross.screening.windows import Network
 from gis_gradecross.services.surveys import Survey, Surveys, outline_of
 from gis_gradecross.terrain.blocks import BLOCK_M, blocks_under
+from gis_gradecross.track.stretch import REACH_M
 
 _SEARCH_S = 0.5
+_BESIDE_M = REACH_M + MAP_ERROR_M
+"""The ground that is read to each side of a line."""
 _UNCUT_M = 1500.0
 """Cut in two, the track around a crossing would be cut at the crossing, and measured twice."""
 _USGS_CELL_M = 1.0
@@ -170,7 +173,8 @@ class Screening:
         """Read a disc around each place, and look for the railway in it."""
 
         def rings(own: list[Place]) -> list[shapely.LineString]:
-            discs = (place.point.buffer(SEARCH_M - MASK_REACH_M, quad_segs=4) for place in own)
+            radii_m = np.arange(FOLLOWED_M - _BESIDE_M, 0, -2 * _BESIDE_M)
+            discs = (place.point.buffer(m, quad_segs=4) for place in own for m in radii_m)
             return [shapely.LineString(disc.exterior) for disc in discs]
 
         plans = list(self._plans(places, rings))
@@ -181,7 +185,7 @@ class Screening:
             job.decode(lambda done: advance(done / 2))
         tasks = []
         for place in places:
-            under = blocks_under(place.point.buffer(SEARCH_M))
+            under = blocks_under(place.point.buffer(FOLLOWED_M))
             blocks = {name: job.blocks[name] for name in under if name in job.blocks}
             asked = complex(place.point.x, place.point.y), place.reach_m, blocks, job.grids.settings
             tasks.append(job.task(asked, _SEARCH_S, search_place, *asked))
@@ -255,12 +259,12 @@ class Screening:
 
     def _problem_at(self, place: Place) -> str | None:
         core = place.point.buffer(MISPLACED_M, quad_segs=2)
-        areas = np.array([area for area, _ in self._lost], object)
-        # A block that has lost some of its points is dropped whole.
-        corners = np.array(blocks_under(core))
-        blocks = shapely.union_all(shapely.box(*(np.c_[corners, corners + 1] * BLOCK_M).T))
-        if len(hits := np.flatnonzero(shapely.intersects(areas, blocks))):
-            return self._lost[hits[0]][1]
+        blocks, around = set(blocks_under(core)), core.buffer(2 * BLOCK_M).bounds
+        parts = shapely.clip_by_rect(np.array([area for area, _ in self._lost], object), *around)
+        for number in np.flatnonzero(~shapely.is_empty(parts)):
+            # A block that has lost some of its points is dropped whole.
+            if blocks.intersection(blocks_under(parts[number])):
+                return self._lost[number][1]
         (core,) = reproject(np.array([core]), self.crs.to_wkt(), WGS84)
         return self.surveys.problem_at(core, place.surveys[-1] if place.surveys else None)
 

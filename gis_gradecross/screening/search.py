@@ -1,6 +1,10 @@
-"""The railway near a listed place, from the ground alone."""
+"""The railway near a listed place, from the ground alone.
 
-from collections.abc import Sequence
+In section, a flood bank, a lane between ditches or the ramp of a bridge can be just like a railway.
+But they soon end or turn a corner, and a railway goes on. So what is found is followed.
+"""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import shapely
@@ -12,9 +16,12 @@ from gis_gradecross.core.types import Array
 from gis_gradecross.screening.track import MISPLACED_M
 from gis_gradecross.terrain.cells import Cells
 from gis_gradecross.track.recognition import Railway, recognise
+from gis_gradecross.track.sections import STATION_M
 
 SEARCH_M = 140.0
 """The radius of the ground that is searched."""
+FOLLOWED_M = 270.0
+"""The radius of that through which a find is followed."""
 
 _HALF_LINE_M = 110.0
 _PIECE_M = 45.0
@@ -24,10 +31,15 @@ _TRIED = 6
 _RELIEF_M = 0.12
 _WORTH_A_LOOK = -2.0
 """In log-odds at each station."""
-_LEAST_EVIDENCE, _PLAIN_EVIDENCE = 25.0, 45.0
-"""In log-odds over all stations. 100 m of track reaches the second. A lane between ditches can
-reach the first, so a line with less is not run on, where it would make crossings of junctions."""
+_LEAST_EVIDENCE = 25.0
+"""In log-odds over all stations."""
 _LEAST_STATIONS = 10
+_LOOK_ASIDE_M = 8.0
+_STEP_M = 32.0
+_FITTED_STATIONS = 16
+"""Enough to give the curvature, and few enough that it hardly changes among them."""
+_LEAST_LENGTH_M = 250.0
+"""Of a railway that is seen to end. One that ends at the place itself still has this much."""
 _SHARED_M = 40.0
 _FARTHEST_M = 300.0
 """A curve cannot be guessed much beyond where it was seen."""
@@ -35,22 +47,13 @@ _FARTHEST_M = 300.0
 
 def find_railway(cells: Cells, place: complex, reach_m: float) -> shapely.LineString | None:
     """The likeliest track within `MISPLACED_M` of a place, run on for `reach_m` to each side."""
-    ground = cells.take(cells.is_ground & (abs(cells.x + 1j * cells.y - place) < SEARCH_M))
-    found = []
-    for heading in _headings(ground, place) if len(ground) else ():
-        ends = place + np.array([-1, 1]) * _HALF_LINE_M * np.exp(1j * heading)
-        railway = recognise(_line(ends), ground, MISPLACED_M - 10)
-        # From the side, and at a slant, a track is smeared. A look along it settles the matter.
-        if np.isfinite(railway.odds).sum() >= _LEAST_STATIONS and (
-            _evidence(railway) or railway.score > _WORTH_A_LOOK
-        ):
-            found.append(recognise(_run_on(railway, place, _HALF_LINE_M), ground, 8))
-    best = max(found, key=_evidence, default=None)
-    if best is None or _evidence(best) < _LEAST_EVIDENCE:
-        return None
-    is_near = abs(best.places[best.is_seen] - place).min() <= MISPLACED_M
-    farthest_m = _FARTHEST_M if _evidence(best) >= _PLAIN_EVIDENCE else _HALF_LINE_M
-    return _run_on(best, place, min(reach_m, farthest_m)) if is_near else None
+    away_m = abs(cells.x + 1j * cells.y - place)
+    near, wide = (cells.take(cells.is_ground & (away_m < m)) for m in (SEARCH_M, FOLLOWED_M))
+    for railway in sorted(_candidates(near, place), key=_evidence, reverse=True):
+        followed = _followed(railway, wide, place)
+        if _passes(followed, place) and _goes_on(followed):
+            return _run_on(followed, place, min(reach_m, _FARTHEST_M))
+    return None
 
 
 def without_overlaps(lines: Sequence[shapely.LineString]) -> list[shapely.LineString]:
@@ -74,6 +77,40 @@ def without_overlaps(lines: Sequence[shapely.LineString]) -> list[shapely.LineSt
             else:
                 spans_m[own, 0] = max(spans_m[own, 0], half_m - kept_m)
     return [substring(line, *span_m) for line, span_m in zip(lines, spans_m, strict=True)]
+
+
+def _candidates(ground: Cells, place: complex) -> Iterator[Railway]:
+    """What looks like a railway where it passes a place."""
+    for heading in _headings(ground, place) if len(ground) else ():
+        ends = place + np.array([-1, 1]) * _HALF_LINE_M * np.exp(1j * heading)
+        railway = recognise(_line(ends), ground, MISPLACED_M - 10)
+        # From the side, and at a slant, a track is smeared. A look along it settles the matter.
+        if np.isfinite(railway.odds).sum() >= _LEAST_STATIONS and (
+            _evidence(railway) or railway.score > _WORTH_A_LOOK
+        ):
+            railway = recognise(_run_on(railway, place, _HALF_LINE_M), ground, _LOOK_ASIDE_M)
+            if _evidence(railway) >= _LEAST_EVIDENCE and _passes(railway, place):
+                yield railway
+
+
+def _passes(railway: Railway, place: complex) -> bool:
+    return bool((abs(railway.places[railway.is_seen] - place) <= MISPLACED_M).any())
+
+
+def _followed(railway: Railway, ground: Cells, place: complex) -> Railway:
+    """A step at a time, so as to keep to its curves."""
+    for reach_m in np.arange(_HALF_LINE_M, FOLLOWED_M, _STEP_M) + _STEP_M:
+        if _evidence(railway):
+            railway = recognise(_run_on(railway, place, reach_m), ground, _LOOK_ASIDE_M)
+    return railway
+
+
+def _goes_on(railway: Railway) -> bool:
+    """Whether it is long, or else ends only where the data does."""
+    if railway.shows.sum() * STATION_M >= _LEAST_LENGTH_M:
+        return True
+    is_endless = railway.is_seen[np.isfinite(railway.odds)].all()
+    return bool(is_endless) and _evidence(railway) >= _LEAST_EVIDENCE
 
 
 def _headings(ground: Cells, place: complex) -> Array:
@@ -109,13 +146,22 @@ def _evidence(railway: Railway) -> float:
 
 
 def _run_on(railway: Railway, place: complex, reach_m: float) -> shapely.LineString:
-    """The curve that fits what was seen, around its nearest point to a place."""
-    seen = railway.places[np.isfinite(railway.odds) & (railway.is_seen | (not _evidence(railway)))]
-    along = (seen[-1] - seen[0]) / abs(seen[-1] - seen[0])
-    local = (seen - place) / along
-    curve = np.polynomial.Polynomial.fit(local.real, local.imag, 2 if len(seen) > 16 else 1)
-    s = np.linspace(-reach_m, reach_m, int(reach_m / 5))
-    return _line(place + along * (s + 1j * curve(s)))
+    """What was seen and the curves that continue it, around its nearest point to a place."""
+    # Where the track is only inferred, its course runs straight on, whatever the track does.
+    stations = np.flatnonzero(railway.is_seen & (railway.odds > 0))
+    if len(stations) < _LEAST_STATIONS:
+        is_seen = railway.is_seen | (not _evidence(railway))
+        stations = np.flatnonzero(is_seen & np.isfinite(railway.odds))
+    seen, seen_s = railway.places[stations], stations * STATION_M
+    middle_m = seen_s[abs(seen - place).argmin()]
+    degree = 2 if len(seen) > _FITTED_STATIONS else 1
+
+    def fitted(s: float) -> complex:
+        nearest = np.argsort(abs(seen_s - s), kind="stable")[:_FITTED_STATIONS]
+        return np.polyfit(seen_s[nearest] - s, seen[nearest], degree)[-1]
+
+    s = middle_m + np.linspace(-reach_m, reach_m, int(reach_m / 5))
+    return _line(np.array([fitted(each) for each in s]))
 
 
 def _line(points: Array) -> shapely.LineString:

@@ -1,9 +1,14 @@
+import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
 
-from gis_gradecross import screen
-from gis_gradecross.screening.search import without_overlaps
+from gis_gradecross import Settings, screen
+from gis_gradecross.screening.search import find_railway, without_overlaps
+from gis_gradecross.simulation.surface import Noise
+from gis_gradecross.terrain.blocks import Block, pack
+from gis_gradecross.terrain.cells import Cells, ground_cells
+from gis_gradecross.terrain.points import Points
 
 RADIUS_M = 500
 
@@ -29,9 +34,65 @@ def test_lines_of_one_place_or_of_other_railways_stay_whole():
     assert without_overlaps([]) == []
 
 
-def test_a_lane_beside_a_row_in_a_field_makes_no_crossing(shared_data, tmp_path):
-    listed, essen = tmp_path / "listed.csv", shared_data / "rail" / "essen"
-    listed.write_text("id,latitude,longitude\nField,51.45376811,4.45665721\n")
-    results = screen(essen / "dtm_south.tif", inventory=listed, out=tmp_path / "out", jobs=1)
+def bed(across_m):
+    """The section of a single track between ditches."""
+    return np.interp(abs(across_m), [0, 1.8, 3, 4, 5.5, 7], [0.5, 0.5, 0, -0.3, -0.3, 0])
+
+
+def terrain(height_m, half_m=280):
+    """The cells of a 1 m terrain model about the origin, with heights by x + iy."""
+    x, y = np.mgrid[-half_m:half_m, -half_m:half_m].reshape(2, -1) + 0.5
+    at, random = x + 1j * y, np.random.default_rng(0)
+    z = height_m(at) + random.normal(0, 0.012, len(x))
+    none = np.zeros(len(x), np.uint8)
+    blocks = pack(Points(x, y, z + 50, none, none + 1, none))
+    return Cells.join([ground_cells(Block.of(n, [k]), Settings(), 1.0) for n, k in blocks.items()])
+
+
+def bank(west_m, east_m):
+    """Rough land, with a track bed along the x axis between two ends."""
+    noise = Noise(np.random.default_rng(1))
+
+    def height_m(at):
+        is_on = (abs(at.imag) < 7) & (at.real > west_m) & (at.real < east_m)
+        return np.where(is_on, bed(at.imag), 0.15 * noise(at.real / 6, at.imag / 6))
+
+    return height_m
+
+
+@pytest.mark.parametrize(
+    ("ends_m", "data_m", "is_railway"),
+    [
+        ((-999, 999), 280, True),
+        ((-30, 999), 280, True),  # A spur.
+        ((-999, 999), 90, True),
+        ((-90, 90), 280, False),
+        ((-30, 999), 140, False),
+    ],
+)
+def test_a_bank_is_a_railway_only_if_it_goes_on(ends_m, data_m, is_railway):
+    line = find_railway(terrain(bank(*ends_m), data_m), 20j, 250)
+    assert bool(line) == is_railway
+    assert not line or line.distance(shapely.Point(50, 0)) < 1
+
+
+def test_a_railway_is_followed_into_a_curve_that_starts_beyond_the_search():
+    def straightened(at):
+        turned = (at - 100 - 300j) * 1j
+        return np.where(at.real < 100, at, 100 + 300 * np.angle(turned) + 1j * (300 - abs(turned)))
+
+    line = find_railway(terrain(lambda at: bank(-999, 999)(straightened(at))), 20j, 250)
+    assert line.length == pytest.approx(500, abs=5)
+    assert abs(straightened(shapely.get_coordinates(line) @ [1, 1j]).imag).max() < 5
+
+
+def test_a_flood_bank_and_the_ramp_of_a_bridge_are_no_track(shared_data, tmp_path):
+    places = shapely.points([(156092, 238726), (156023, 238701), (155590, 238992)])
+    results = screen(
+        shared_data / "rail" / "essen" / "dtm_south.tif",
+        inventory=gpd.GeoDataFrame(geometry=places, crs=31370),
+        out=tmp_path,
+        jobs=1,
+    )
+    assert results["screening"]["outcome"].tolist() == ["no_track"] * 3
     assert results.crossings.empty
-    assert results["track"].length.sum() < 250
