@@ -43,10 +43,10 @@ def read_ways(path: Path, tag: str) -> gpd.GeoDataFrame:
             elif each["type"] == "way" and tag in each.get("tags", {}):
                 ways[each["id"]] = each
             elif each["type"] == "remark" and "error" in each["text"]:
-                raise InputError(f"{path}: the export was cut short ({each['text']}). Repeat it.")
-    except (ElementTree.ParseError, json.JSONDecodeError, UnicodeDecodeError, KeyError) as error:
+                raise ValueError(each["text"])
+        lines = [_line(way, nodes) for way in ways.values()]
+    except (ElementTree.ParseError, ValueError, TypeError, KeyError) as error:
         raise InputError(f"{path}: damaged or cut short ({error}). Export it again.") from error
-    lines = [_line(way, nodes) for way in ways.values()]
     if lines and not any(lines):
         raise InputError(f"{path}: its ways have no positions. End the query with `out geom;`.")
     tags = {key: [way["tags"].get(key) for way in ways.values()] for key in (tag, "name", "ref")}

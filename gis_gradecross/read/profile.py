@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -58,21 +59,21 @@ def read_profile(
         raise InputError(f"There is no unit {unit!r}. Choose from {', '.join(METRES_PER)}.")
     table = _read_landxml(path) if Path(path).suffix.lower() == ".xml" else _read_rows(path)
     columns = _columns(path, table)
-    table = table[(table[list(columns)] != "").any(axis=1)]
+    table = table.loc[(table[list(columns)] != "").any(axis=1), list(columns)]
     own = [stated or _marked_unit(path, table[name]) for name, stated in columns.items()]
     stated = next(filter(None, own), None)
     station_unit_m, elevation_unit_m = (
         METRES_PER[each or unit or stated or "m"] for each in own[:2]
     )
-    station, elevation, *curve = (table[name] for name in columns)
-    station_m = _numbers(path, station) * station_unit_m
-    station_m -= _track_m(track_station, station_unit_m)
+    for curve in list(columns)[2:]:
+        table = table.assign(**{curve: table[curve].str.strip().replace(["", "-"], "0")})
+    station, elevation, *lengths = _numbers(path, table)
+    station_m = station * station_unit_m - _track_m(track_station, station_unit_m)
     length_m = np.zeros(len(table))
-    if curve:
-        lengths = curve[0].str.strip().replace(["", "-"], "0")
-        length_m = _numbers(path, lengths) * METRES_PER.get(own[2] or "", station_unit_m)
+    if lengths:
+        length_m = lengths[0] * METRES_PER.get(own[2] or "", station_unit_m)
     order = np.argsort(station_m, kind="stable")
-    station_m, elevation_m = station_m[order], _numbers(path, elevation)[order] * elevation_unit_m
+    station_m, elevation_m = station_m[order], elevation[order] * elevation_unit_m
     _check(path, station_m, elevation_m, length_m[order], table.index[order])
     curved = _with_curves(station_m, elevation_m, length_m[order])
     return SurveyedProfile(*curved, not (unit or stated), station_unit_m)
@@ -91,7 +92,7 @@ def _read_landxml(path: str | Path) -> pd.DataFrame:
     """The one design profile of a LandXML file, as a table."""
     try:
         root = ElementTree.parse(path).getroot()
-    except (OSError, ElementTree.ParseError) as error:
+    except (OSError, ValueError, ElementTree.ParseError) as error:
         raise InputError(f"{path}: cannot be read ({error}). Export it again.") from error
     profiles = root.findall(".//{*}ProfAlign")
     points = [each for profile in profiles for each in profile if (each.text or "").strip()]
@@ -132,7 +133,14 @@ def _columns(path: str | Path, table: pd.DataFrame) -> dict[str, str | None]:
                 f"{path}: its vertical curves are given by {name!r}. Give each as one `curve "
                 "length`, or give the road's elevations at short intervals."
             )
-    return dict(filter(None, [_column(names, _STATION), _column(names, _ELEVATION), curve]))
+    columns = dict(filter(None, [_column(names, _STATION), _column(names, _ELEVATION), curve]))
+    for name, other in product(columns, names):
+        is_repeat = other.startswith(f"{name} (column ") and (table[other] != "").any()
+        if is_repeat and not table[other].equals(table[name]):
+            raise InputError(
+                f"{path}: has several columns called {name!r}. Give each profile a file of its own."
+            )
+    return columns
 
 
 def _marked_unit(path: str | Path, cells: pd.Series) -> str | None:
@@ -150,15 +158,22 @@ def _bare(cells: pd.Series) -> pd.Series:
     )
 
 
-def _numbers(path: str | Path, cells: pd.Series) -> Array:
-    numbers = to_numbers(_bare(cells))
-    if numbers.isna().any():
-        row = numbers.index[numbers.isna()][0]
-        raise InputError(
-            f"{path}: row {row} has {cells[row]!r} for {cells.name}. Give a number, or "
-            "remove the row."
-        )
-    return numbers.to_numpy()
+def _numbers(path: str | Path, table: pd.DataFrame) -> Array:
+    """A row for each column."""
+    cells = pd.concat({name: table[name] for name in table})
+    numbers = pd.concat({name: to_numbers(_bare(table[name])) for name in table})
+    faults = {
+        "Give a number, or remove the row": numbers.isna(),
+        # By itself 1,200 is a little over one, but not beside 500.25.
+        "Write numbers with no thousands separator, and all with one decimal mark": (
+            to_numbers(_bare(cells)).fillna(numbers) != numbers
+        ),
+    }
+    for cure, is_faulty in faults.items():
+        if is_faulty.any():
+            name, row = is_faulty.idxmax()
+            raise InputError(f"{path}: row {row} has {cells[name, row]!r} for {name}. {cure}.")
+    return numbers.to_numpy().reshape(table.shape[::-1])
 
 
 def _track_m(track_station: str | float | None, station_unit_m: float) -> float:

@@ -4,7 +4,6 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
@@ -13,10 +12,13 @@ from pyproj import CRS, Transformer
 from gis_gradecross.core.errors import InputError
 from gis_gradecross.core.types import Array
 from gis_gradecross.read.crs import WGS84, is_map_crs
+from gis_gradecross.read.vectors import line_parts
 
 _STRAIGHT_M = 5000.0
 """A leg that is straight in degrees is not on the map, so it is cut into pieces this long."""
 _DEGREE_M = 111_000.0
+_ONE_ROUTE = (".gpx", ".kml", ".kmz")
+"""Formats whose layers are all of the route."""
 
 
 def read_route(path: Path, crs: CRS) -> Array:
@@ -37,9 +39,13 @@ def read_route(path: Path, crs: CRS) -> Array:
             f"{path}: not a vector file that can be read. Give the route as a line in GPX, KML, "
             "GeoJSON, a GeoPackage or a shapefile."
         ) from error
-    lines = {name: found for name, frame in frames.items() if len(found := _lines(frame))}
+    parts = {name: line_parts(frame.geometry.to_numpy())[0] for name, frame in frames.items()}
+    lines = {name: found for name, found in parts.items() if len(found)}
     if not lines:
-        raise InputError(f"{path}: holds no valid line. Give the route as a line, not as points.")
+        raise InputError(
+            f"{path}: holds no valid line. Give the route as a line, not as points, and with no "
+            "segment of a single point."
+        )
     # A planner's GPX holds the route twice: its turns as `routes`, and all of it as `tracks`.
     names = ["tracks"] if lines.keys() == {"routes", "tracks"} else list(lines)
     if len(names) > 1 and path.suffix.lower() not in (".kml", ".kmz"):
@@ -47,7 +53,9 @@ def read_route(path: Path, crs: CRS) -> Array:
             f"{path}: has lines in several layers ({', '.join(names)}). Export the route's layer "
             "to a file of its own."
         )
-    if any(frames[name].geometry.isna().any() for name in names):
+    # A layer that has lost its only line counts too, such as the full track beside its turns.
+    used = frames if path.suffix.lower() in _ONE_ROUTE else names
+    if any(frames[name].geometry.isna().any() for name in used):
         raise InputError(
             f"{path}: a feature has no valid geometry, so part of the route may be missing. Mend "
             "or delete it."
@@ -66,12 +74,6 @@ def read_route(path: Path, crs: CRS) -> Array:
         raise InputError(f"{path}: cannot be placed on the map of the results. Check its CRS.")
     line = x + 1j * y
     return line[np.r_[True, np.diff(line) != 0]]
-
-
-def _lines(frame: pd.DataFrame) -> Array:
-    parts = shapely.get_parts(shapely.get_parts(frame.geometry.to_numpy()))
-    is_line = shapely.get_type_id(parts) == shapely.GeometryType.LINESTRING
-    return parts[is_line & (shapely.length(parts) > 0)]
 
 
 def _joined(lines: Array) -> Array:

@@ -219,5 +219,8 @@ def _groups_thousands(column: str, mark: str, counts: bool) -> bool:
     # One cell such as 1,25 or 1234,567 or 0,125 or ,125 shows the mark to be decimal.
     if re.search(rf"[{mark}](?=\d)(?:(?!\d{{3}}\D)|(?<=\d{{4}}.)|(?<=\D0.)|(?<=\D.))", column):
         return False
+    other = "." if mark == "," else ","
+    if re.search(rf"[{other}]\d{{3}}[{mark}]\d", column):  # As in 1.234,567
+        return False
     beside_decimal_points = mark == "," and re.search(r"\d\.\d", column)
     return bool(counts or beside_decimal_points or re.search(rf"[{mark}]\d{{3}}[.,]\d", column))

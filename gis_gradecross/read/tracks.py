@@ -15,21 +15,21 @@ from pyproj import CRS
 
 from gis_gradecross.core.errors import GradecrossWarning, InputError
 from gis_gradecross.core.types import Array
-from gis_gradecross.core.units import FOOT_M, US_FOOT_M
 from gis_gradecross.read.crs import WGS84, is_map_crs
 from gis_gradecross.read.overpass import is_overpass, read_ways
-from gis_gradecross.read.tables import SPREADSHEET_SUFFIXES, column_key, read_table, to_numbers
-from gis_gradecross.read.vectors import list_layers
+from gis_gradecross.read.tables import read_table, to_numbers
+from gis_gradecross.read.trajectories import (
+    SBET_SUFFIXES,
+    TABLE_SUFFIXES,
+    TIME_COLUMN,
+    are_degrees,
+    find_column,
+    in_order_of_time,
+    position_columns,
+    sbet_degrees,
+)
+from gis_gradecross.read.vectors import line_parts, list_layers
 
-TABLE_SUFFIXES = {".csv", ".txt", ".tsv", *SPREADSHEET_SUFFIXES}
-SBET_SUFFIXES = {".out", ".sbet"}
-
-SBET_FIELDS = 17
-_METRES_PER_ENDING = {"usft|ftus": US_FOOT_M, "ft|feet": FOOT_M, "m|met(re|er)s": 1.0}
-LENGTH_UNIT = f"({'|'.join(_METRES_PER_ENDING)})?"
-_PROJECTED_COLUMNS = "(x|east|easting)" + LENGTH_UNIT, "(y|north|northing)" + LENGTH_UNIT
-_DEGREE_COLUMNS = r"(lon|lng|long|longitude)(deg)?", r"(lat|latitude)(deg)?"
-TIME_COLUMN = r"(gps)?(t|time|timestamp)(s|sec)?"
 _WKT_COLUMN = r"wkt|geom|geometry|thegeom"
 _NAME_COLUMN = r"name|ref|fullname|street|streetname|roadname|stname|nom|naam"
 _OSM_VALUES = r"(light_)?rail|narrow_gauge|tram|primary|secondary|tertiary|residential|service"
@@ -76,7 +76,7 @@ def read_lines(path: str | Path, theme: Theme = RAILS) -> Lines:
     if not path.exists():
         raise InputError(f"{path}: no such file. Check the path.")
     if path.suffix.lower() in SBET_SUFFIXES:
-        return _read_sbet(path)
+        return _trajectory(path, sbet_degrees(path), WGS84, driven=True)
     return _read_table(path) if path.suffix.lower() in TABLE_SUFFIXES else _read_vector(path, theme)
 
 
@@ -145,11 +145,7 @@ def _lines(
     *,
     driven: bool = False,
 ) -> Lines:
-    members, feature = shapely.get_parts(geometries, return_index=True)
-    parts, member = shapely.get_parts(members, return_index=True)
-    is_line = shapely.get_type_id(parts) == shapely.GeometryType.LINESTRING
-    is_line &= shapely.length(parts) != 0
-    lines = parts[is_line]
+    lines, feature = line_parts(geometries)
     if not len(lines):
         raise InputError(f"{path}: holds no valid lines. Give centrelines, not points or polygons.")
     if not np.isfinite(shapely.get_coordinates(lines)).all():
@@ -160,28 +156,8 @@ def _lines(
     # GeoJSON in projected coordinates is common, and is reported as degrees.
     if crs and CRS(crs).is_geographic and abs(shapely.total_bounds(lines)).max() > 360:
         crs = None
-    names = None if names is None else names[feature[member[is_line]]]
+    names = None if names is None else names[feature]
     return Lines(str(path), lines, crs, driven, names)
-
-
-def find_column(names: list[str], pattern: str) -> str | None:
-    """The first name that fits a pattern, whatever its case and punctuation."""
-    return next((name for name in names if re.fullmatch(pattern, column_key(name))), None)
-
-
-def named_unit_m(name: str) -> float | None:
-    """Metres per unit of a column such as `height_ft`, if its name says."""
-    endings = _METRES_PER_ENDING.items()
-    return next((metres for end, metres in endings if find_column([name], f".+({end})")), None)
-
-
-def position_columns(names: list[str]) -> tuple[list[str], str | None] | None:
-    """The columns of x and y, and their CRS if the names tell it."""
-    for patterns, crs in (_PROJECTED_COLUMNS, None), (_DEGREE_COLUMNS, WGS84):
-        found = [name for pattern in patterns if (name := find_column(names, pattern))]
-        if len(found) == 2:
-            return found, crs
-    return None
 
 
 def _read_table(path: Path) -> Lines:
@@ -197,26 +173,13 @@ def _read_table(path: Path) -> Lines:
     columns, crs = found
     positions = pd.DataFrame({name: to_numbers(table[name]) for name in columns}).dropna()
     time = find_column(names, TIME_COLUMN)
-    if time and (seconds := to_numbers(table[time])[positions.index]).notna().all():
-        positions = positions.loc[seconds.sort_values(kind="stable").index]
+    if time:
+        positions = positions.loc[in_order_of_time(table[time][positions.index])]
+    elif len(spoilt := table.index.difference(positions.index)) and len(positions) > 1:
+        message = f"{path}: the line leaves out {len(spoilt):,} rows with no position, from row"
+        warnings.warn(f"{message} {spoilt[0]} on.", GradecrossWarning, stacklevel=2)
     xy = positions.to_numpy()
     return _trajectory(path, xy, WGS84 if are_degrees(xy) else crs, driven=time is not None)
-
-
-def are_degrees(xy: Array) -> bool:
-    """Columns named x and y often hold longitude and latitude."""
-    fixes = xy[xy.any(axis=1)]
-    return bool(len(fixes) and abs(fixes).max() <= 180 and np.ptp(fixes, axis=0).max() < 10)
-
-
-def _read_sbet(path: Path) -> Lines:
-    records = path.stat().st_size // (8 * SBET_FIELDS)
-    radians = np.empty((0, 2))
-    if records:
-        radians = np.memmap(path, "<f8", "r", shape=(records, SBET_FIELDS))[:, [2, 1]]
-    if not np.all(abs(radians) <= [2 * np.pi, np.pi / 2]):
-        raise InputError(f"{path}: not an SBET file. Export the trajectory as CSV: time,x,y,z.")
-    return _trajectory(path, np.degrees(radians), WGS84, driven=True)
 
 
 def _trajectory(path: Path, positions: Array, crs: str | None, *, driven: bool) -> Lines:

@@ -8,11 +8,12 @@ from typing import Any, TypeAlias
 import geopandas as gpd
 import pandas as pd
 import pyogrio
+import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from gis_gradecross.core.errors import InputError, OutputError
 from gis_gradecross.core.gdal_paths import keep_paths_literal
-from gis_gradecross.core.types import File
+from gis_gradecross.core.types import Array, File
 from gis_gradecross.read.locations import gdal_name, is_zip, zip_members
 
 Features: TypeAlias = File | gpd.GeoDataFrame | gpd.GeoSeries
@@ -39,6 +40,15 @@ def list_layers(path: Path) -> dict[str, tuple[str, str | None]]:
             if layers.setdefault(name, (source, kind))[0] != source:
                 raise InputError(f"{path}: holds two layers called {name}. Unpack the one to use.")
     return layers
+
+
+def line_parts(geometries: Array) -> tuple[Array, Array]:
+    """The line strings that have a length, even within collections, and the feature of each."""
+    members, feature = shapely.get_parts(geometries, return_index=True)
+    parts, member = shapely.get_parts(members, return_index=True)
+    is_line = shapely.get_type_id(parts) == shapely.GeometryType.LINESTRING
+    is_line &= shapely.length(parts) != 0
+    return parts[is_line], feature[member[is_line]]
 
 
 def as_file(given: Features | None, folder: File, role: str) -> Any:

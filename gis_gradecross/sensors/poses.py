@@ -18,7 +18,7 @@ from gis_gradecross.core.units import FOOT_M
 from gis_gradecross.read.clocks import WEEK_S
 from gis_gradecross.read.crs import WGS84, Georeference, Overrides, convert, unit_m, working_crs
 from gis_gradecross.read.tables import Table, open_table, split_rows, to_numbers
-from gis_gradecross.read.tracks import (
+from gis_gradecross.read.trajectories import (
     LENGTH_UNIT,
     SBET_FIELDS,
     SBET_SUFFIXES,

@@ -129,3 +129,15 @@ def test_a_track_away_from_station_zero_is_asked_about(tmp_path):
         result = checked(tmp_path, text, track_station=station)
         assert result.needed_clearance_m == pytest.approx(18 / 15 * 0.3048, abs=1e-3)
     assert checked(tmp_path, text, track_station=0).verdict == "clear"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('sta_ft,elev_ft\n"-1,200",500.0\n0,500.3\n50,499.5\n', "row 2 has '-1,200'.*thousands"),
+        ("sta_m,elev_m,elev_m\n-30,9,9\n0,9,10\n30,9,9\n", "several columns called 'elev_m'"),
+    ],
+)
+def test_a_table_that_can_be_read_in_two_ways_is_refused(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        checked(tmp_path, text)

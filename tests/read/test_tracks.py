@@ -150,3 +150,31 @@ def test_a_frame_is_read_as_a_file_is_wherever_it_is_kept(tmp_path, folder):
     assert as_file(frame.to_crs(4326), tmp_path / folder, "track") != as_file(
         frame, tmp_path / folder, "track"
     )
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("2025-01-01T00:00:02Z", 2), ("2025-01-01T00:00:00Z", 0), ("2025-01-01 00:00:01.5Z", 1)],
+        [(604_799, 0), (0, 1), (1, 2)],  # Through Saturday night.
+        [(3, 2), (1, 0), (2, 1), ("Total", 1)],
+        [("noon", 0), ("later", 1), ("dusk", 2)],
+    ],
+)
+def test_a_trajectory_follows_its_clock_of_any_kind(tmp_path, rows):
+    text = "".join("{},{},{}\n".format(time, *LINE.coords[n]) for time, n in rows)
+    (path := tmp_path / "track.csv").write_text(f"time,x,y\n{text}")
+    assert list(read_lines(path).lines) == [LINE]
+
+
+def test_a_centreline_names_the_vertex_that_it_lacks(tmp_path):
+    (path := tmp_path / "track.csv").write_text("x,y\n600000,4200000\n#REF!,1\n600020,4200000\n")
+    with pytest.warns(GradecrossWarning, match="no position, from row 3"):
+        assert read_lines(path).lines[0].length == 20
+
+
+@pytest.mark.parametrize("text", ['<osm><node id="1" lat="x" lon="1"/></osm>', '{"elements": [1]}'])
+def test_a_spoilt_export_is_refused_by_name(tmp_path, text):
+    (tmp_path / "export").write_text(text)
+    with pytest.raises(InputError, match="export: damaged"):
+        read_lines(tmp_path / "export")
