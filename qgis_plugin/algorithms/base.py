@@ -30,7 +30,7 @@ from ..about import ICON, NAME, PluginError
 from ..program.command import run_command
 from ..program.locate import find_program, mismatch, version_of
 from ..results.file import GEOPACKAGE
-from .inputs import crs_text
+from .inputs import absolute, crs_text
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -145,13 +145,12 @@ class Command(Algorithm):
         self, parameters: dict, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
         self._signals = QgsApplication.processingRegistry().providerById(NAME)
-        self.folder = Path(self.parameterAsString(parameters, self.FOLDER, context))
-        self.folder = self.folder.expanduser().absolute()
+        self.folder = Path(absolute(self.parameterAsString(parameters, self.FOLDER, context)))
         self._problem = None
         try:
             self._arguments = [self.name(), *self.arguments(parameters, context)]
             self._arguments += [*self._option_arguments(parameters, context)]
-        except PluginError as error:
+        except (PluginError, OSError) as error:
             self._problem = error  # Raised here, it would be logged but not reach the caller.
         return True
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from qgis.core import QgsProcessingContext
 
 from .base import Command
+from .inputs import absolute
 
 
 class Compare(Command):
@@ -25,4 +24,4 @@ class Compare(Command):
 
     def arguments(self, parameters: dict, context: QgsProcessingContext) -> list[str]:
         folders = (self.parameterAsString(parameters, name, context) for name in ("OLD", "NEW"))
-        return [*(str(Path(f).expanduser().absolute()) for f in folders), f"--out={self.folder}"]
+        return [*map(absolute, folders), f"--out={self.folder}"]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from qgis.core import (
     QgsProcessingContext,
     QgsProcessingParameterBoolean,
@@ -13,6 +11,7 @@ from qgis.core import (
 )
 
 from .base import Command
+from .inputs import absolute
 
 
 class FieldCheck(Command):
@@ -59,5 +58,5 @@ class FieldCheck(Command):
         crossing, levels = (
             self.parameterAsString(parameters, name, context) for name in ("CROSSING", "LEVELS")
         )
-        file = [str(Path(levels).expanduser().absolute())] if levels else []
+        file = [absolute(levels)] if levels else []
         return [str(self.folder), crossing.strip().lstrip("-"), *file]

@@ -75,14 +75,14 @@ def scan_paths(value: Any, context: QgsProcessingContext) -> list[str]:
     for layer in scans:
         if isinstance(layer, QgsVectorLayer) or not (isinstance(layer, str) or _file_of(layer)):
             raise PluginError(f"The layer {layer.name()} is not a point cloud or raster file.")
-    return [_absolute(scan if isinstance(scan, str) else _file_of(scan)) for scan in scans]
+    return [absolute(scan if isinstance(scan, str) else _file_of(scan)) for scan in scans]
 
 
 def lines_option(option: str, value: Any, context: QgsProcessingContext, out: Path) -> list[str]:
     """`--track` or `--roads`, with the lines as the project shows them."""
     layer = _vector(value, context)
     if not isinstance(layer, QgsVectorLayer):
-        return [f"--{option}={_absolute(layer)}"] if layer else []
+        return [f"--{option}={absolute(layer)}"] if layer else []
     if layer.geometryType() != QgsWkbTypes.GeometryType.LineGeometry and _is_whole_file(layer):
         return [f"--{option}={_file_of(layer)}"]  # A trajectory, whose columns the program reads.
     # The project may have filtered the lines, edited them or given them their CRS.
@@ -93,7 +93,7 @@ def inventory_options(value: Any, context: QgsProcessingContext, out: Path) -> l
     """`--inventory`: the file itself if possible, so that the corrected copy has its format."""
     layer = _vector(value, context)
     if not isinstance(layer, QgsVectorLayer):
-        return [f"--inventory={_absolute(layer)}"] if layer else []
+        return [f"--inventory={absolute(layer)}"] if layer else []
     if not _is_whole_file(layer):
         return [f"--inventory={_exported(layer, out / EXPORTS / 'inventory.gpkg', context)}"]
     options = {"inventory": _file_of(layer), "inventory-layer": _parts(layer).get("layerName")}
@@ -168,7 +168,7 @@ def _is_whole_file(layer: QgsVectorLayer) -> bool:
     return on_disk and not (layer.subsetString() or layer.isModified() or layer.vectorJoins())
 
 
-def _absolute(path: str) -> str:
+def absolute(path: str) -> str:
     """No name may pass for an option."""
     return (
         path

@@ -12,7 +12,7 @@ from qgis.core import (
 from .base import Command
 from .inputs import ScansParameter, VectorParameter, inventory_options, lines_option, scan_paths
 from .reconcile import add_inventory
-from .vehicles import offer_vehicles
+from .vehicles import add_own_vehicle, offer_vehicles
 
 
 class Inspect(Command):
@@ -64,8 +64,7 @@ class Inspect(Command):
         self.add_text_option("EYE_HEIGHT", "Driver's eye height", "Metres, or 7.6ft.")
         self.add_text_option("TARGET_HEIGHT", "Height that must be seen", "Above the rails.")
         self.add_text_option("TRUCK_LENGTH", "Length that must get across", "Metres, or 65ft.")
-        self.add_text_option("WHEELBASE", "Wheelbase of your own vehicle", "Metres, or 38ft.")
-        self.add_text_option("CLEARANCE", "Clearance of your own vehicle", "Metres, or 5in.")
+        add_own_vehicle(self)
         self.add_option(
             QgsProcessingParameterCrs("CRS", "CRS of the scans", optional=True),
             "For scans that state none, or a wrong one.",

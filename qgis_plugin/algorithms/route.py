@@ -19,7 +19,7 @@ from ..about import PluginError
 from ..program.command import run_command
 from .base import Command, as_processing_error
 from .inputs import VectorParameter, lines_option
-from .vehicles import offer_vehicles
+from .vehicles import add_own_vehicle, offer_vehicles
 
 
 class Route(Command):
@@ -46,8 +46,7 @@ class Route(Command):
             advanced=False,
         )
         offer_vehicles(self.parameterDefinition("VEHICLE"))
-        self.add_text_option("WHEELBASE", "Wheelbase of your own vehicle", "Metres, or 38ft.")
-        self.add_text_option("CLEARANCE", "Clearance of your own vehicle", "Metres, or 5in.")
+        add_own_vehicle(self)
         self.add_option(
             QgsProcessingParameterFile("CONFIG", "Settings file", optional=True),
             "Your own vehicles and rigs, as TOML.",

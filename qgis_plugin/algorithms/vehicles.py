@@ -7,6 +7,13 @@ import re
 from qgis.core import QgsProcessingParameterDefinition
 
 from ..about import BUNDLED_VEHICLES, FOLDER
+from .base import Command
+
+
+def add_own_vehicle(command: Command) -> None:
+    """Add the parameters of a vehicle that is in no catalogue."""
+    command.add_text_option("WHEELBASE", "Wheelbase of your own vehicle", "Metres, or 38ft.")
+    command.add_text_option("CLEARANCE", "Clearance of your own vehicle", "Metres, or 5in.")
 
 
 def offer_vehicles(parameter: QgsProcessingParameterDefinition | None, *own: str) -> None:

@@ -31,7 +31,7 @@ def margin(row: Row) -> str:
 def outcome(pose: Row) -> str:
     """How a vehicle fares, from its worst row of `clearances`."""
     if pose["verdict"] == "unknown" and pose["margin_m"] >= 0:
-        return "Unknown: too little of the road was seen"
+        return "Unknown: the data cannot show that it clears"
     verb = "grounds" if pose["margin_m"] < 0 else "clears"
     return f"{pose['verdict'].capitalize()}: {verb} by {height(abs(pose['margin_m']))}"
 

@@ -274,3 +274,11 @@ def test_screen_takes_a_county_the_extent_or_the_selected_features(program, tmp_
     layer.selectByExpression("id = 'B'")
     exported = arguments(INVENTORY=layer, SELECTED=True)[-1].removeprefix("--inventory=")
     assert [each["id"] for each in QgsVectorLayer(exported).getFeatures()] == ["B"]
+
+
+def test_a_folder_that_cannot_be_made_is_named(plugin, line, tmp_path):
+    (tmp_path / "taken").touch()
+    track = QgsProject.instance().addMapLayer(QgsVectorLayer(str(line / "track.geojson"))).id()
+    inputs = {"SCANS": [str(line / "scan.laz")], "TRACK": track}
+    with pytest.raises(QgsProcessingException, match="taken"):
+        processing.run("gradecross:inspect", inputs | {"OUTPUT": str(tmp_path / "taken" / "out")})
