@@ -28,7 +28,7 @@ def main() -> None:
     print_any_text()
     # Work is shared out by process. Idle BLAS threads would spin while the workers load.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    atexit.register(gc.freeze)  # A last search for garbage would only delay the exit.
+    atexit.register(_skip_last_collection)
     sys.excepthook = lambda _, error, __: _say("".join(traceback.format_exception(error)))
     warnings.formatwarning = lambda message, *_, **__: without_secrets(f"Note: {message}\n")
     from gis_gradecross.cli.app import app
@@ -40,6 +40,12 @@ def main() -> None:
     except GradecrossError as error:
         _say(f"Error: {error}")
         sys.exit(EXIT_BAD_INPUT)
+
+
+def _skip_last_collection() -> None:
+    """It would only delay the exit. But the packet decoder lists all that is not freed as leaks."""
+    if "velodyne_decoder" not in sys.modules:
+        gc.freeze()
 
 
 def _say(message: str) -> None:

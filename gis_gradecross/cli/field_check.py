@@ -68,4 +68,5 @@ def field_check(
     echo(f"{own['verdict'].capitalize()}. {own['reason']}")
     if agreement := agreement_sentence(Survey(results), UNITS["metric"]):
         echo(agreement.replace("\N{NO-BREAK SPACE}", " ").replace("\N{MINUS SIGN}", "-"))
-    echo(f"Open {folder / 'report.html'} for the levels drawn over the lidar's profile.")
+    if not withdraw:
+        echo(f"Open {folder / 'report.html'} for the levels drawn over the lidar's profile.")

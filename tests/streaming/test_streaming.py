@@ -97,8 +97,10 @@ def test_live_packets_give_the_result_of_the_file_and_ctrl_c_ends_well(drive, st
     with run:
         send([b"not a packet", *(payload for _, payload, _ in captured(drive.capture))], port)
         stop(run, signal.SIGINT)
-        lines = [json.loads(line) for line in run.communicate()[0].splitlines()]
+        printed, said = run.communicate()
+    lines = [json.loads(line) for line in printed.splitlines()]
     assert run.returncode == 0
+    assert "leaked" not in said
     assert [line["crossing_id"] for line in lines] == [c["crossing_id"] for c in streamed.lines]
     assert_same_crossings(streamed.results, read_results(tmp_path / "out"), 0.001)
     assert (tmp_path / "out/map.html").exists()
