@@ -42,7 +42,9 @@ class Place:
     surveys: list[Survey] = field(default_factory=list)
     is_mapped: bool = False
     line: shapely.LineString | None = None
-    """The track, if it had to be searched for."""
+    """The track, if it had to be searched for; beside mapped track, a spur."""
+    roadless: shapely.Geometry | None = None
+    """The mapped track, once no road is found over it. The crossing may be on another."""
     outcome: Outcome = WITHOUT_SCAN
     """What it comes to if no crossing is found for it."""
 

@@ -1,8 +1,8 @@
 """The job of `screen`: the one analysis, on the track around each listed place.
 
 It goes in rounds. A place whose survey turns out empty or unfit is given the next one too, and the
-ground is searched at one whose mapped track is missing. A round only adds to what is read, so the
-work of the earlier ones is found in the cache.
+ground is searched at one whose mapped track is missing or has no road over it. A round only adds to
+what is read, so the work of the earlier ones is found in the cache.
 """
 
 from collections import defaultdict
@@ -22,7 +22,7 @@ from gis_gradecross.batch.search import search_place
 from gis_gradecross.batch.spill import MASK_REACH_M
 from gis_gradecross.batch.workers import Workers
 from gis_gradecross.core.errors import InputError
-from gis_gradecross.core.findings import Findings
+from gis_gradecross.core.findings import Crossing, Findings
 from gis_gradecross.core.limits import MAP_ERROR_M
 from gis_gradecross.core.reasons import Reason
 from gis_gradecross.core.types import Array
@@ -32,7 +32,7 @@ from gis_gradecross.read.crs import WGS84, reproject
 from gis_gradecross.read.scan import Scan
 from gis_gradecross.read.scans import LeftOut
 from gis_gradecross.read.tracks import Lines
-from gis_gradecross.screening.search import FOLLOWED_M, without_overlaps
+from gis_gradecross.screening.search import FOLLOWED_M, SEARCH_M, without_overlaps
 from gis_gradecross.screening.track import (
     FAILED,
     MISPLACED_M,
@@ -96,6 +96,10 @@ class Screening:
             for place in off_map:
                 place.is_mapped = False
             waiting, stage = off_map + self._move_on(wanting), _later(stage)
+        if on_spurs := self._find_spurs(places, stage):
+            self._extend_plan(on_spurs, places)
+            self._analyse(marked, listed, stage)
+            self._take_stock(on_spurs, on_spurs)
         for place in places:
             if place.outcome[0] == NO_TRACK and (message := self.surveys.network_problem):
                 place.outcome = failed(message)
@@ -187,7 +191,8 @@ class Screening:
         for place in places:
             under = blocks_under(place.point.buffer(FOLLOWED_M))
             blocks = {name: job.blocks[name] for name in under if name in job.blocks}
-            asked = complex(place.point.x, place.point.y), place.reach_m, blocks, job.grids.settings
+            at, known = complex(place.point.x, place.point.y), shapely.to_wkb(place.roadless)
+            asked = at, place.reach_m, known, blocks, job.grids.settings
             tasks.append(job.task(asked, _SEARCH_S, search_place, *asked))
         failures = self.workers.run(tasks, lambda done: advance(0.5 + done / 2))
         for place, task in zip(places, tasks, strict=True):
@@ -195,12 +200,23 @@ class Screening:
                 job.failed("ground", place.point.coords[0], failures[task.entry])
             elif isinstance(found := task.result(), shapely.LineString):
                 place.line = found
-            elif found[0] != NO_DATA:
+            elif found[0] != NO_DATA and not place.roadless:
                 place.outcome = found
         self._record(job)
 
+    def _find_spurs(self, places: list[Place], stage: Stage) -> list[Place]:
+        """Search beside mapped track that no road crosses. Returns the places with other track."""
+        track, _, found = self._seen()
+        for place in places:
+            is_on_mapped_track = place.is_mapped and place.outcome[0] == NO_ROAD
+            if is_on_mapped_track and not len(found.query(place.point, "dwithin", MISPLACED_M)):
+                place.roadless = track.surveyed_near(place.point, SEARCH_M)
+        roadless = [place for place in places if place.roadless]
+        self._search(roadless, stage)
+        return [place for place in roadless if place.line]
+
     def _lines(self, places: list[Place]) -> list[shapely.LineString]:
-        mapped = [place for place in places if not place.line]
+        mapped = [place for place in places if place.is_mapped or not place.line]
         lines = self.network.around([p.point for p in mapped], [p.reach_m for p in mapped])
         return lines + without_overlaps([place.line for place in places if place.line])
 
@@ -233,11 +249,15 @@ class Screening:
         self.problems |= job.problems
         self._lost += job.lost
 
-    def _take_stock(self, places: list[Place], waiting: list[Place]) -> list[Place]:
-        """Set the outcomes by the findings. Returns the waiting places that want better data."""
+    def _seen(self) -> tuple[SeenTrack, list[Crossing], shapely.STRtree]:
+        """The track and the crossings so far, and the points of those."""
         track = SeenTrack([row for findings in self.findings for row in findings.track])
         crossings = [crossing for findings in self.findings for crossing in findings.crossings]
-        found = shapely.STRtree([shapely.Point(each.x, each.y) for each in crossings])
+        return track, crossings, shapely.STRtree([shapely.Point(c.x, c.y) for c in crossings])
+
+    def _take_stock(self, places: list[Place], waiting: list[Place]) -> list[Place]:
+        """Set the outcomes by the findings. Returns the waiting places that want better data."""
+        track, crossings, found = self._seen()
         for place in places:
             if (place.is_mapped or place.line) and place.outcome[0] != FAILED:
                 # Track that is far from any data is left out of the findings.

@@ -23,15 +23,16 @@ def search_place(
     folder: Path,
     place: complex,
     reach_m: float,
+    known_wkb: bytes | None,
     blocks: Mapping[BlockId, BlockIndex],
     settings: Settings,
 ) -> shapely.LineString | Outcome:
-    """The track, or the outcome of a place where none is found."""
+    """A track that is not yet known, or the outcome of a place where none is found."""
     surveys = {name: surveys_in(name, index) for name, index in blocks.items()}
     cells = Cells.join(
         [cells_of(joined(name, own), own, settings) for name, own in surveys.items()]
     )
-    if line := find_railway(cells, place, reach_m):
+    if line := find_railway(cells, place, reach_m, shapely.from_wkb(known_wkb)):
         return line
     at = cells.x + 1j * cells.y - place
     near = cells.take(cells.is_ground & (abs(at) < MISPLACED_M))

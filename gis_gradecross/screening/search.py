@@ -40,19 +40,30 @@ _FITTED_STATIONS = 16
 """Enough to give the curvature, and few enough that it hardly changes among them."""
 _LEAST_LENGTH_M = 250.0
 """Of a railway that is seen to end. One that ends at the place itself still has this much."""
+_OTHER_TRACK_M = 12.0
+"""A track this near to a known one shares its bed."""
 _SHARED_M = 40.0
 _FARTHEST_M = 300.0
 """A curve cannot be guessed much beyond where it was seen."""
 
 
-def find_railway(cells: Cells, place: complex, reach_m: float) -> shapely.LineString | None:
-    """The likeliest track within `MISPLACED_M` of a place, run on for `reach_m` to each side."""
+def find_railway(
+    cells: Cells, place: complex, reach_m: float, known: shapely.Geometry | None = None
+) -> shapely.LineString | None:
+    """The likeliest track within `MISPLACED_M` of a place, run on for `reach_m` to each side.
+
+    It is another than any that is already `known`.
+    """
     away_m = abs(cells.x + 1j * cells.y - place)
     near, wide = (cells.take(cells.is_ground & (away_m < m)) for m in (SEARCH_M, FOLLOWED_M))
+    taken = shapely.buffer(known, _OTHER_TRACK_M)
+    near = near.take(~shapely.contains_xy(taken, near.x, near.y))
     for railway in sorted(_candidates(near, place), key=_evidence, reverse=True):
         followed = _followed(railway, wide, place)
         if _passes(followed, place) and _goes_on(followed):
-            return _run_on(followed, place, min(reach_m, _FARTHEST_M))
+            line = _run_on(followed, place, min(reach_m, _FARTHEST_M))
+            if not shapely.contains(taken, line.interpolate(0.5, normalized=True)):
+                return line
     return None
 
 

@@ -73,6 +73,13 @@ class SeenTrack:
         """Whether any of it, surveyed or not, is near a place."""
         return bool(len(self._tree.query(point, "dwithin", within_m)))
 
+    def surveyed_near(self, point: shapely.Point, within_m: float) -> shapely.Geometry:
+        """The lines on which a railway was seen."""
+        near = np.sort(self._tree.query(point, "dwithin", within_m))
+        return shapely.union_all(
+            [self._tree.geometries[n] for n in near if self._rows[n]["surveyed"]]
+        )
+
     def is_surveyed_at(self, point: shapely.Point) -> bool:
         """Whether a place is beside surveyed track."""
         nearest = self._tree.query_nearest(point, MISPLACED_M)

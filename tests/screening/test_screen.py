@@ -250,6 +250,36 @@ def test_a_scan_and_places_need_no_track_and_no_service(usa, line, local, tmp_pa
         run(usa, tmp_path, line.scan, at=at[1])
 
 
+@pytest.mark.parametrize("turn_deg", [0, 12])
+def test_a_crossing_on_a_spur_that_the_map_lacks_is_measured(usa, line, tmp_path, turn_deg):
+    """The mapped track is a copy of the line, 45 m aside and with no road there."""
+    first, second = line.crossings
+    las = line.points()
+    at, middle = las.xyz[:, :2] @ [1, 1j], (first + second) / 2
+
+    def moved(places):
+        return first + 45 * line.aside + (places - middle) * np.exp(1j * np.radians(turn_deg))
+
+    own = shapely.get_coordinates(gpd.read_file(line.track).to_crs(EPSG).geometry) @ [1, 1j]
+    spur, main = (shapely.LineString(np.c_[z.real, z.imag]) for z in (own, moved(own)))
+    copied = np.flatnonzero(shapely.contains_xy(spur.buffer(22), at.real, at.imag))
+    kept = np.flatnonzero(~shapely.contains_xy(main.buffer(22), at.real, at.imag))
+    las, at = las[np.r_[kept, copied]], np.r_[at[kept], moved(at[copied])]
+    las.x, las.y = at.real, at.imag
+    las.write(tmp_path / "both.las")
+    results = run(
+        usa,
+        tmp_path,
+        tmp_path / "both.las",
+        track=gpd.GeoSeries([main], crs=EPSG),
+        inventory=pd.DataFrame([line.entry("000001A", first + 10 * line.aside)]),
+    )
+    assert outcomes(results) == ["measured"]
+    found = results.crossings.set_index("crossing_id").loc[results["screening"]["crossing_id"][0]]
+    assert found.geometry.distance(shapely.Point(first.real, first.imag)) < 3
+    assert results["track"].query("surveyed").distance(main.centroid).min() < 10
+
+
 def test_inspect_screens_the_entries_in_its_area(usa, line, tmp_path):
     pd.DataFrame(usa.rows).to_csv(tmp_path / "list.csv", index=False)
     results = inspect(
