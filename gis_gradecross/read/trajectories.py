@@ -51,15 +51,14 @@ def are_degrees(xy: Array) -> bool:
 
 
 def in_order_of_time(times: pd.Series) -> pd.Index:
-    """The rows that have a time, as a number or in ISO form. If most have none, all as they are."""
+    """The rows by their seconds or ISO times. One with neither stays after the row above it."""
     seconds = to_numbers(times)
     if seconds.isna().mean() > 0.5:
         moments = pd.to_datetime(times, format="ISO8601", utc=True, errors="coerce")
         seconds = (moments - moments.min()).dt.total_seconds()
     elif seconds.max() <= WEEK_S:  # Seconds of the week start again on Saturday night.
         seconds += WEEK_S * (seconds.dropna().diff() < -0.9 * WEEK_S).cummax()
-    is_timed = seconds.notna().mean() >= 0.5
-    return seconds.dropna().sort_values(kind="stable").index if is_timed else times.index
+    return seconds.ffill().sort_values(kind="stable", na_position="first").index
 
 
 def sbet_degrees(path: Path) -> Array:

@@ -157,7 +157,7 @@ def test_a_frame_is_read_as_a_file_is_wherever_it_is_kept(tmp_path, folder):
     [
         [("2025-01-01T00:00:02Z", 2), ("2025-01-01T00:00:00Z", 0), ("2025-01-01 00:00:01.5Z", 1)],
         [(604_799, 0), (0, 1), (1, 2)],  # Through Saturday night.
-        [(3, 2), (1, 0), (2, 1), ("Total", 1)],
+        [(3, 2), (1, 0), ("n/a", 1)],
         [("noon", 0), ("later", 1), ("dusk", 2)],
     ],
 )
