@@ -1,11 +1,13 @@
 """A person's word on a row of the database overrules the matching."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gis_gradecross.core.errors import GradecrossWarning
 from gis_gradecross.core.reasons import Reason
 from gis_gradecross.inventory.repairs import NO_POSITION
 from gis_gradecross.inventory.scene import matched, rejected
@@ -92,6 +94,14 @@ def _rows_of_each(reviews: pd.DataFrame, rows: pd.DataFrame) -> Iterator[tuple[A
         for fitting in unmoved | corrected, unplaced & has_crossing.to_numpy(), unplaced:
             if (same := (names == review.inventory_id) & fitting).any():
                 break
+        if fitting is unplaced and rows.loc[same, "road_name"].nunique(dropna=False) > 1:
+            warnings.warn(
+                f"Entries on several roads have the id {review.inventory_id} and no position, so "
+                "the review of one is not applied. Give them coordinates, or ids of their own.",
+                GradecrossWarning,
+                stacklevel=2,
+            )
+            same[:] = False
         # In a database with no ids, a row's number changes whenever one above it is deleted.
         if not same.any() and review.inventory_id.startswith("row ") and unmoved.sum() == 1:
             same = unmoved & numbered

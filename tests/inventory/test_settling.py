@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from gis_gradecross.core.errors import GradecrossWarning
 from gis_gradecross.inventory.database import read_inventory
 from gis_gradecross.inventory.files import write_inventory_files
 from gis_gradecross.inventory.reconciling import reconcile_results
@@ -109,3 +110,12 @@ def test_a_review_of_a_listed_entry_passes_over_its_namesake_with_no_position(li
     results = line.reconcile(line.results(STATIONS).with_layers(reviews=[said]), table)
     assert results["inventory"]["road_name"].tolist() == ["Mill Rd"]
     assert results["unplaced"]["road_name"].tolist() == ["Elm St"]
+
+
+def test_one_review_gives_no_crossing_to_two_namesakes_with_no_position(line):
+    table = line.table([0, 0, 2000], CrossingID=[*"AAC"], Street=["Mill Rd", "Elm St", "Oak Av"])
+    table.loc[:1, ["Longitude", "Latitude"]] = None
+    said = review("matched", line.point(1000), inventory_id="A", crossing_id="X1000")
+    with pytest.warns(GradecrossWarning, match="id A and no position"):
+        results = line.reconcile(line.results(STATIONS).with_layers(reviews=[said]), table)
+    assert results["unplaced"]["road_name"].tolist() == ["Mill Rd", "Elm St"]
