@@ -117,11 +117,10 @@ def _followed(railway: Railway, ground: Cells, place: complex) -> Railway:
 
 
 def _goes_on(railway: Railway) -> bool:
-    """Whether it is long, or else ends only where the data does."""
-    if railway.shows.sum() * STATION_M >= _LEAST_LENGTH_M:
-        return True
+    """Whether it still looks like a railway, and is long or ends only where the data does."""
+    is_long = railway.shows.sum() * STATION_M >= _LEAST_LENGTH_M
     is_endless = railway.is_seen[np.isfinite(railway.odds)].all()
-    return bool(is_endless) and _evidence(railway) >= _LEAST_EVIDENCE
+    return _evidence(railway) >= _LEAST_EVIDENCE and bool(is_long or is_endless)
 
 
 def _headings(ground: Cells, place: complex) -> Array:

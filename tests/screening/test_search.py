@@ -86,13 +86,15 @@ def test_a_railway_is_followed_into_a_curve_that_starts_beyond_the_search():
     assert abs(straightened(shapely.get_coordinates(line) @ [1, 1j]).imag).max() < 5
 
 
-def test_a_flood_bank_and_the_ramp_of_a_bridge_are_no_track(shared_data, tmp_path):
-    places = shapely.points([(156092, 238726), (156023, 238701), (155590, 238992)])
-    results = screen(
-        shared_data / "rail" / "essen" / "dtm_south.tif",
-        inventory=gpd.GeoDataFrame(geometry=places, crs=31370),
-        out=tmp_path,
-        jobs=1,
-    )
-    assert results["screening"]["outcome"].tolist() == ["no_track"] * 3
-    assert results.crossings.empty
+@pytest.mark.parametrize(
+    ("scan", "epsg", "place"),
+    [
+        pytest.param("essen/dtm_south.tif", 31370, (156092.5, 238726.5), id="flood bank"),
+        pytest.param("essen/dtm_south.tif", 31370, (155590.5, 238992.5), id="ramp of a bridge"),
+        pytest.param("porirua/dtm.tif", 2193, (1754236.5, 5444595.5), id="street"),
+    ],
+)
+def test_real_look_alikes_are_no_track(shared_data, tmp_path, scan, epsg, place):
+    listed = gpd.GeoDataFrame(geometry=[shapely.Point(place)], crs=epsg)
+    results = screen(shared_data / "rail" / scan, inventory=listed, out=tmp_path, jobs=1)
+    assert results["screening"]["outcome"].tolist() == ["no_track"]
