@@ -30,10 +30,13 @@ class Cluster:
 
     client: Client
 
-    def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, str | None]]:
+    def submit(self, call: Call, *, can_wait: bool = False) -> Future:
+        """Queue a call. One that `can_wait` is taken only when there is no other."""
+        return self.client.submit(call, pure=False, priority=-can_wait)
+
+    def outcomes(self, futures: Sequence[Future]) -> Iterator[tuple[int, str | None]]:
         """Yield the number of each call as it ends, with the cause of its failure if it failed."""
         done: SimpleQueue[Future] = SimpleQueue()
-        futures = [self.client.submit(call, pure=False) for call in calls]
         left = {future: number for number, future in enumerate(futures)}
         for future in futures:
             future.add_done_callback(done.put)

@@ -18,7 +18,14 @@ from gis_gradecross.batch.plan import BEYOND_M, Plan, no_points, nothing_read
 from gis_gradecross.batch.rails import search_block, track_from
 from gis_gradecross.batch.spill import KEYS, KeyRange, ReadTask, Spill, spill
 from gis_gradecross.batch.surveys import BlockIndex, Origin
-from gis_gradecross.batch.tasks import TILE_M, TILE_RASTER, grid_tile, judge_stretch, tile_of
+from gis_gradecross.batch.tasks import (
+    TILE_M,
+    TILE_RASTER,
+    grid_tile,
+    judge_stretch,
+    tile_of,
+    write_tile_raster,
+)
 from gis_gradecross.batch.units import ask_for_unit, misread_scans, units_in
 from gis_gradecross.batch.workers import Workers
 from gis_gradecross.core.errors import GradecrossWarning
@@ -40,9 +47,9 @@ Advance = Callable[[float], None]
 
 # Processor seconds, roughly.
 _DECODE_S = 3e-7
-_GRID_POINT_S = 6e-8
-_GRID_BLOCK_S = 0.01
-_RAILS_PER_GRID = 4
+_GRID_POINT_S = 3e-8
+_GRID_BLOCK_S = 0.005
+_RAILS_PER_GRID = 8
 _JUDGE_M_S = 8e-4
 
 
@@ -66,6 +73,7 @@ class Job:
         self.misread: list[Scan] = []
         """The scans whose heights turned out not to be in the unit in which they were read."""
         self._tiles: dict[BlockId, Path] = {}
+        self._tile_rasters: dict[BlockId, Task] = {}
         self._rasters: dict[str, Path] = {}
         self._entries: set[Path] = set()
 
@@ -171,7 +179,7 @@ class Job:
         self.beyond |= {name: self.blocks.pop(name) for name in self.blocks.keys() - used}
 
     def grid(self, advance: Advance) -> None:
-        """Reduce each tile of blocks to ground cells and a raster of heights."""
+        """Reduce each tile of blocks to ground cells. Its raster is made when a worker is idle."""
         tiles: dict[BlockId, dict[BlockId, BlockIndex]] = defaultdict(dict)
         for block_id in sorted(self.blocks):
             tiles[tile_of(block_id)][block_id] = self.blocks[block_id]
@@ -184,10 +192,13 @@ class Job:
             ),
         )
         recipe = digest(grids)
-        tasks = {
-            tile: self.task((blocks, recipe), _grid_seconds(blocks), grid_tile, blocks, grids)
-            for tile, blocks in tiles.items()
-        }
+        tasks, rasters = (
+            {
+                tile: self.task((blocks, recipe), _grid_seconds(blocks), function, blocks, how)
+                for tile, blocks in tiles.items()
+            }
+            for function, how in ((grid_tile, grids.settings), (write_tile_raster, grids))
+        )
         failures = self.workers.run(list(tasks.values()), advance)
         for tile, task in tasks.items():
             if task.entry in failures:
@@ -195,9 +206,10 @@ class Job:
                 for block_id in tiles[tile]:
                     del self.blocks[block_id]
             else:
-                self._tiles[tile] = task.entry
+                self._tiles[tile], self._tile_rasters[tile] = task.entry, rasters[tile]
         if not self.blocks:
             raise nothing_read(self.problems)
+        self.workers.queue(self._tile_rasters.values())
         self._note_outranked([tasks[tile].result() for tile in self._tiles])
 
     def _note_outranked(self, by_tile: list[dict[str, int]]) -> None:
@@ -278,11 +290,17 @@ class Job:
 
     def write_rasters(self, crossings: Mapping[str, Crossing], folder: Path) -> None:
         """Fill a folder with the rasters of the corridor, and of the crossings by their ids."""
-        tiles = [
-            Tile(entry / TILE_RASTER, column * TILE_M, (row + 1) * TILE_M, TILE_M)
-            for (column, row), entry in self._tiles.items()
-        ]
-        add_corridor(folder, tiles, self.grids.corridor_cell_m, self.grids.crs)
+        failures = self.workers.run(list(self._tile_rasters.values()), lambda done: None)
+        self.workers.close()  # The pages need their memory.
+        for cause in set(failures.values()):
+            message = f"A part of the corridor's raster could not be made: {cause}."
+            warnings.warn(message, GradecrossWarning, stacklevel=2)
+        if tiles := [
+            Tile(task.entry / TILE_RASTER, column * TILE_M, (row + 1) * TILE_M, TILE_M)
+            for (column, row), task in self._tile_rasters.items()
+            if task.entry not in failures
+        ]:
+            add_corridor(folder, tiles, self.grids.corridor_cell_m, self.grids.crs)
         add_crossing_rasters(folder, {name: self._rasters[c.key] for name, c in crossings.items()})
 
     def tidy(self, *, keep: bool, others: Iterable["Job"] = ()) -> None:

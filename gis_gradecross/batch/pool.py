@@ -4,6 +4,7 @@ They are commands of their own, not children of `multiprocessing`: those would r
 again, and print tracebacks when Ctrl-C finds them starting. A Dask cluster takes a second longer.
 """
 
+import itertools
 import os
 import pickle
 import subprocess
@@ -12,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import Empty, PriorityQueue, SimpleQueue
 from threading import Lock
 from typing import Any
 
@@ -125,14 +126,22 @@ class Pool:
         self._workers = [_ahead.pop() if _ahead else _Worker() for _ in range(count)]
         self._idle = self._workers.copy()
         self._threads = ThreadPoolExecutor(count)
+        self._waiting: PriorityQueue[tuple[bool, int, Call, Future]] = PriorityQueue()
+        self._numbers = itertools.count()
 
-    def run(self, calls: Sequence[Call]) -> Iterator[tuple[int, str | None]]:
+    def submit(self, call: Call, *, can_wait: bool = False) -> Future:
+        """Queue a call. One that `can_wait` is taken only when there is no other."""
+        self._waiting.put((can_wait, next(self._numbers), call, future := Future[str | None]()))
+        self._threads.submit(self._call_next)
+        return future
+
+    def outcomes(self, futures: Sequence[Future]) -> Iterator[tuple[int, str | None]]:
         """Yield the number of each call as it ends, with the cause of its failure if it failed.
 
         If a worker cannot be started, the calls that are left are not yielded.
         """
         done: SimpleQueue[Future] = SimpleQueue()
-        left = {self._threads.submit(self._call, call): n for n, call in enumerate(calls)}
+        left = {future: number for number, future in enumerate(futures)}
         for future in left:
             future.add_done_callback(done.put)
         while left:
@@ -147,10 +156,12 @@ class Pool:
             for worker in self._workers:
                 worker.look()
 
-    def _call(self, call: Call) -> str | None:
-        worker = self._idle.pop()
+    def _call_next(self) -> None:
+        (*_, call, future), worker = self._waiting.get(), self._idle.pop()
         try:
-            return worker.call(call)
+            future.set_result(worker.call(call))
+        except Exception as error:
+            future.set_exception(error)
         finally:
             self._idle.append(worker)
 

@@ -21,6 +21,7 @@ from gis_gradecross.batch.surveys import (
 )
 from gis_gradecross.core.findings import Findings
 from gis_gradecross.core.packing import from_bytes, to_bytes
+from gis_gradecross.core.settings import Settings
 from gis_gradecross.detect.model import Detector
 from gis_gradecross.store.rasters import write_cog, write_crossing_rasters
 from gis_gradecross.terrain.blocks import (
@@ -44,31 +45,37 @@ def tile_of(block_id: BlockId) -> BlockId:
     return block_id[0] // TILE_BLOCKS, block_id[1] // TILE_BLOCKS
 
 
-def grid_tile(folder: Path, blocks: Mapping[BlockId, BlockIndex], grids: Grids) -> dict[str, int]:
-    """Reduce the blocks of one tile to a raster of heights, and the dense ones to their cells.
+def grid_tile(
+    folder: Path, blocks: Mapping[BlockId, BlockIndex], settings: Settings
+) -> dict[str, int]:
+    """Rank the surveys in the blocks of one tile, and reduce the dense blocks to their cells.
 
     Returns the points that each scan supplies, or would as a rival, by its location.
     """
     used: Counter[str] = Counter()
-
-    def reduced(block_id: BlockId) -> Block:
-        surveys = surveys_in(block_id, blocks[block_id]) if block_id in blocks else []
+    for block_id, index in blocks.items():
+        surveys, turns = surveys_in(block_id, index), count_turns(block_id, index)
         block = joined(block_id, surveys)
-        if surveys:
-            is_dense = len(block.keys) > _WORTH_KEEPING_POINTS
-            kept = cells_of(block, surveys, grids.settings) if is_dense else None
-            turns = count_turns(block_id, blocks[block_id])
-            _cells_path(folder, block_id).write_bytes(to_bytes((kept, turns)))
-            firsts = [surveys_in(block_id, blocks[block_id], turn)[0] for turn in range(1, turns)]
-            for file in (file for each in surveys + firsts for file in each.files or [each]):
-                used[file.origin.location] += len(file.block.keys)
-        return block
+        is_dense = len(block.keys) > _WORTH_KEEPING_POINTS
+        kept = cells_of(block, surveys, settings) if is_dense else None
+        _cells_path(folder, block_id).write_bytes(to_bytes((kept, turns)))
+        firsts = [surveys_in(block_id, index, turn)[0] for turn in range(1, turns)]
+        for file in (file for each in surveys + firsts for file in each.files or [each]):
+            used[file.origin.location] += len(file.block.keys)
+    return dict(used)
+
+
+def write_tile_raster(folder: Path, blocks: Mapping[BlockId, BlockIndex], grids: Grids) -> None:
+    """The heights over one tile."""
+
+    def block_at(block_id: BlockId) -> Block:
+        surveys = surveys_in(block_id, blocks[block_id]) if block_id in blocks else []
+        return joined(block_id, surveys)
 
     column, row = tile_of(next(iter(blocks)))
     corner = column * TILE_M, row * TILE_M
-    raster = heights(reduced, corner, TILE_M, grids.corridor_cell_m, grids.settings)
+    raster = heights(block_at, corner, TILE_M, grids.corridor_cell_m, grids.settings)
     write_cog(folder / TILE_RASTER, raster, grids.crs)
-    return dict(used)
 
 
 def _cells_path(folder: Path, block_id: BlockId) -> Path:

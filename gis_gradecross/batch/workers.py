@@ -2,16 +2,16 @@
 
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from threadpoolctl import threadpool_limits
 
 from gis_gradecross.batch.cache import Task
-from gis_gradecross.batch.pool import Pool
+from gis_gradecross.batch.pool import Call, Pool
 from gis_gradecross.core.errors import GradecrossError, GradecrossWarning, InputError, OutputError
 from gis_gradecross.core.urls import without_secrets
 
@@ -31,6 +31,7 @@ class Workers(ExitStack):
             raise InputError(f"--jobs {jobs}: give 1 or more.")
         self._jobs, self._scheduler = jobs, scheduler
         self._cluster: Cluster | Pool | None = None
+        self._queued: dict[Path, Any] = {}
 
     def __enter__(self) -> Self:
         self.enter_context(threadpool_limits(1))
@@ -57,6 +58,12 @@ class Workers(ExitStack):
             advance(1 - left_s / total_s)
         return failures
 
+    def queue(self, tasks: Iterable[Task]) -> None:
+        """Give idle workers tasks that are not needed yet. `run` waits for them, or does them."""
+        for task in tasks:
+            if self._cluster and task.entry not in self._queued and not task.is_done():
+                self._queued[task.entry] = self._cluster.submit(_call(task), can_wait=True)
+
     def _start_cluster(self, seconds: float, cache: Path) -> None:
         if self._scheduler:
             from gis_gradecross.batch.clusters import remote_cluster
@@ -70,15 +77,20 @@ class Workers(ExitStack):
 
     def _outcomes(self, tasks: list[Task]) -> Iterator[tuple[Task, str | None]]:
         left = dict(enumerate(tasks))
-        if self._cluster:
-            # As partials, or Dask would take each task's dataclasses apart in search of futures.
-            for number, cause in self._cluster.run([partial(_attempt, task) for task in tasks]):
+        if cluster := self._cluster:
+            futures = [self._queued.pop(t.entry, None) or cluster.submit(_call(t)) for t in tasks]
+            for number, cause in cluster.outcomes(futures):
                 yield left.pop(number), cause
             if left:
                 message = "No local worker answers, so the run goes on in one process."
                 warnings.warn(message, GradecrossWarning, stacklevel=2)
                 self._cluster, self._jobs = None, 1
         yield from ((task, _attempt(task)) for task in left.values())
+
+
+def _call(task: Task) -> Call:
+    """A partial, or Dask would take the task's dataclasses apart in search of futures."""
+    return partial(_attempt, task)
 
 
 def _attempt(task: Task) -> str | None:

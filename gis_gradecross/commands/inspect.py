@@ -148,7 +148,6 @@ def inspect(
             raise InputError(job.problems[job.misread[0].name])
 
         def write_rasters(crossings: Mapping[str, Crossing], draft: Path) -> None:
-            workers.close()
             stage("writing results")
             job.write_rasters(crossings, draft)
 

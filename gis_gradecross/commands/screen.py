@@ -154,7 +154,6 @@ def screen(
             return check_sight(job, judged, stage("checking sight")) if job else {}
 
         def write_rasters(found: Mapping[str, Crossing], draft: Path) -> None:
-            workers.close()
             stage("writing results")
             if job:
                 job.write_rasters(found, draft)
