@@ -1,7 +1,7 @@
 """Before any road is sought: where the track really is, and where its ground can be believed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
@@ -16,7 +16,7 @@ from gis_gradecross.core.types import Array
 from gis_gradecross.terrain.cells import Cells
 from gis_gradecross.terrain.corridor import CORRIDOR_M, Corridor
 from gis_gradecross.terrain.seams import Seam, find_seams
-from gis_gradecross.track.following import corridor_of, rails_show
+from gis_gradecross.track.following import follow_rails, mapped_frame, rails_show
 from gis_gradecross.track.recognition import Railway, recognise
 from gis_gradecross.track.stretch import Stretch
 
@@ -51,18 +51,19 @@ def survey_ground(
     seams = find_seams(usable)
     usable = _without(usable, seams)
     railway: Railway | None = None
+    given = Corridor.along(mapped_frame(stretch.line), usable, reach_m)
     if units or not stretch.driven:
         railway = recognise(
             stretch.line,
-            usable,
+            given,
             0.0 if stretch.driven else MAP_ERROR_M,
             in_feet=any(unit.is_feet for unit in units.values()),
             vouched=_expected_crossings(stretch),
         )
     mapped = None if stretch.driven else railway
-    corridor = corridor_of(
-        replace(stretch, line=mapped.line) if mapped else stretch, usable, tracks, reach_m
-    )
+    if mapped and mapped.line is not stretch.line:
+        given = Corridor.along(mapped_frame(mapped.line), usable, reach_m)
+    corridor = follow_rails(given, tracks, driven=stretch.driven)
     if corridor is None:
         return _why_none(cells)
     odds, misread = check_units(corridor, railway, units) if railway else ({}, [])

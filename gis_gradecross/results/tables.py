@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import geopandas as gpd
@@ -31,7 +32,7 @@ class Results:
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         """A layer; an empty one with the right columns if it does not apply to these results."""
-        return self.layers[name] if name in self.layers else conform(name, [], self.crs)
+        return self.layers[name] if name in self.layers else _empty(name, self.crs).copy()
 
     @property
     def crossings(self) -> gpd.GeoDataFrame:
@@ -74,6 +75,11 @@ def conform(name: str, rows: Rows, crs: CRS) -> pd.DataFrame:
     if layer.geometry is None:
         return table
     return gpd.GeoDataFrame(table, geometry=gpd.array.from_shapely(geometry, crs), copy=False)
+
+
+@lru_cache(64)
+def _empty(name: str, crs: CRS) -> pd.DataFrame:
+    return conform(name, [], crs)
 
 
 def records(frame: pd.DataFrame) -> list[Row]:

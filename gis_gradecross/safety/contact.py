@@ -85,7 +85,7 @@ class Contact:
         line = line[:: 1 if np.diff(self.ground.across_m(line[[0, -1]]))[0] > 0 else -1]
         return line, stationed(self.ground, line)
 
-    @property
+    @cached_property
     def lane(self) -> int:
         """The lane in which that line crosses the tracks."""
         line, station_m = self.section

@@ -27,6 +27,8 @@ BlockId = tuple[int, int]
 # The high half of a key is 16 bits of cell and the top of 24 bits of millimetres. Below the
 # height lie 5 + 5 bits of position within the cell, 8 of brightness, 4 of strip and 2 of kind.
 _FINE_PER_M = 64
+_FEW_BLOCKS = 6
+"""Among so few, picking out the keys of each is faster than sorting them."""
 _BRIGHTNESS_PER_DOUBLING = 15
 _BRIGHTNESS = np.round(np.log2(1 + np.arange(65536)) * _BRIGHTNESS_PER_DOUBLING).astype(np.uint32)
 
@@ -61,13 +63,18 @@ def _split(keys: Array, column: Array, row: Array, west: int, south: int) -> dic
     rows = int(row.max()) + 1
     kind = np.min_scalar_type((int(column.max()) + 1) * rows)  # Small integers sort in linear time.
     label = column.astype(kind) * rows + row.astype(kind)
-    order = np.argsort(label, kind="stable")
-    label = label.take(order)
-    starts = np.flatnonzero(np.r_[True, label[1:] != label[:-1]])
-    parts = np.split(keys.take(order), starts[1:])
+    if label.max() < _FEW_BLOCKS:
+        names = np.arange(label.max() + 1)
+        parts = [keys.compress(label == name) for name in names.tolist()]
+    else:
+        order = np.argsort(label, kind="stable")
+        label = label.take(order)
+        starts = np.flatnonzero(np.r_[True, label[1:] != label[:-1]])
+        names, parts = label[starts], np.split(keys.take(order), starts[1:])
     return {
         (west + name // rows, south + name % rows): part
-        for name, part in zip(label[starts].tolist(), parts, strict=True)
+        for name, part in zip(names.tolist(), parts, strict=True)
+        if len(part)
     }
 
 

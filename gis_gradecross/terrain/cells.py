@@ -63,7 +63,8 @@ class Cells:
 
     def take(self, chosen: Array) -> "Cells":
         """The cells picked by a mask or by indices."""
-        return Cells(*(getattr(self, field.name)[chosen] for field in fields(self)))
+        chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Cells(*(getattr(self, field.name).take(chosen) for field in fields(self)))
 
     @classmethod
     def join(cls, parts: Sequence["Cells"]) -> "Cells":

@@ -90,8 +90,19 @@ def _halved(grid: Array) -> Array:
 
 
 def sampled(grid: Array, row: Array, column: Array) -> Array:
-    """Bilinear values at fractional indices; the edge's value beyond it."""
-    return ndimage.map_coordinates(grid, np.broadcast_arrays(row, column), order=1, mode="nearest")
+    """Bilinear values at fractional indices, and the edge's beyond it. SciPy is slower."""
+    rows, columns = grid.shape
+    row, column = (
+        np.clip(index, 0, length - 1, dtype=np.result_type(grid, np.float32))
+        for index, length in ((row, rows), (column, columns))
+    )
+    below, left = np.floor(row), np.floor(column)
+    down, right = row - below, column - left
+    node, flat = below.astype(np.intp) * columns + left.astype(np.intp), grid.ravel()
+    low, high = flat.take(node, mode="clip"), flat.take(node + columns, mode="clip")
+    low = low + right * (flat.take(node + 1, mode="clip") - low)
+    high = high + right * (flat.take(node + (columns + 1), mode="clip") - high)
+    return low + down * (high - low)
 
 
 def peaks(values: Array, least: float, apart: float) -> Array:

@@ -23,8 +23,8 @@ _SIDE = BLOCK_CELLS // 2
 def find_ground(cell: Array, z: Array, kind: Array) -> Array:
     """A progressive morphological filter on a one-metre grid."""
     metre = cell // BLOCK_CELLS // 2 * _SIDE + cell % BLOCK_CELLS // 2
-    lowest = np.full((_SIDE, _SIDE), np.inf)
-    np.minimum.at(lowest.ravel(), metre, z)
+    lowest = np.full((_SIDE, _SIDE), np.inf, np.float32)
+    np.minimum.at(lowest.ravel(), metre, z := z.astype(np.float32))
     known = np.where(np.isinf(lowest), -np.inf, lowest)
     floor = extreme(np.minimum, extreme(np.maximum, known, 3), 3) - _PIT_M
     # Left in, a few low strays would make all the ground around them look like a roof.

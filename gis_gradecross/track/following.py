@@ -7,7 +7,7 @@ from scipy import ndimage
 from gis_gradecross.core.classifiers import Network
 from gis_gradecross.core.types import Array
 from gis_gradecross.terrain.cells import Cells
-from gis_gradecross.terrain.corridor import CORRIDOR_M, Corridor, running_median, squashed, taps
+from gis_gradecross.terrain.corridor import Corridor, running_median, squashed, taps
 from gis_gradecross.terrain.filters import LocalMeans
 from gis_gradecross.terrain.frame import Frame
 from gis_gradecross.track.stretch import Stretch
@@ -81,15 +81,19 @@ def mapped_frame(line: shapely.LineString) -> Frame:
     return Frame(x + 1j * y)
 
 
-def corridor_of(
-    stretch: Stretch, cells: Cells, network: Network, reach_m: float = CORRIDOR_M
-) -> Corridor | None:
+def corridor_of(stretch: Stretch, cells: Cells, network: Network) -> Corridor | None:
     """The ground along the track nearest to a stretch's line, or None if next to none was seen."""
-    corridor = Corridor.along(mapped_frame(stretch.line), cells, reach_m)
+    return follow_rails(
+        Corridor.along(mapped_frame(stretch.line), cells), network, driven=stretch.driven
+    )
+
+
+def follow_rails(corridor: Corridor, network: Network, *, driven: bool) -> Corridor | None:
+    """The same, from the corridor of the line as it was given."""
     if (np.abs(corridor.t) < 6).sum() < 20:
         return None
     # A second look sees rails that the first one smeared.
-    for search_m, spread_m in [(1.5, 0.5)] if stretch.driven else [(7.0, 3.0), (3.5, 2.0)]:
+    for search_m, spread_m in [(1.5, 0.5)] if driven else [(7.0, 3.0), (3.5, 2.0)]:
         offsets_m, features = section_features(corridor, search_m)
         evidence = np.clip(network(features), -4, 4)
         s = corridor.stations(SECTION_STEP_M)

@@ -97,7 +97,7 @@ class Railway:
 
 def recognise(
     line: shapely.LineString,
-    cells: Cells,
+    ground: Cells | Corridor,
     reach_m: float = MAP_ERROR_M,
     *,
     in_feet: bool = False,
@@ -105,11 +105,13 @@ def recognise(
 ) -> Railway:
     """Find the railway within reach of a line that runs roughly along it.
 
-    `in_feet` says that the heights were read as feet. Around `vouched` places, which are known to
-    be on a track, even paving passes for one.
+    A corridor must be in the line's `mapped_frame`. `in_feet` says that the heights were read as
+    feet. Around `vouched` places, which are known to be on a track, even paving passes for one.
     """
-    frame, reach_m = mapped_frame(line), reach_m + _SPARE_M
-    sections = sections_of(Corridor.along(frame, cells, reach_m + CONTEXT_M + 1), reach_m)
+    reach_m += _SPARE_M
+    if isinstance(ground, Cells):
+        ground = Corridor.along(mapped_frame(line), ground, reach_m + CONTEXT_M + 1)
+    frame, sections = ground.frame, sections_of(ground, reach_m)
     logits = recogniser()(sections.features)
     misread = logits[..., Ground.TOO_FLAT if in_feet else Ground.TOO_TALL]
     odds = np.logaddexp(logits[..., Ground.RAILWAY], misread) - logits[..., Ground.OTHER]

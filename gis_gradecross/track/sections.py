@@ -110,7 +110,7 @@ def _windows(grid: Array) -> Array:
 
 
 def _median(windows: Array) -> Array:
-    return np.sort(windows)[..., windows.shape[-1] // 2]
+    return np.sort(np.ascontiguousarray(windows))[..., windows.shape[-1] // 2]
 
 
 def _spread(windows: Array) -> Array:
