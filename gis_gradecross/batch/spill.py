@@ -106,8 +106,6 @@ def load(runs: Sequence[KeyRange], block_points: int) -> Array:
         thinned(np.fromfile(run.path, "<u8", run.count, offset=8 * run.first), block_points)
         for run in runs
     ]
-    if len(parts) == 1:
-        return parts[0]
-    keys = np.concatenate(parts)
+    keys = np.concatenate(parts) if parts[1:] else parts[0]
     keys.sort(kind="stable")  # This kind merges runs that are sorted already.
     return keys

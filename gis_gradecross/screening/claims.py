@@ -35,11 +35,11 @@ class Claims:
         self.candidates = shapely.STRtree(candidates)
         self._by_id = {crossing["crossing_id"]: crossing for crossing in crossings}
         self._held = {entry["crossing_id"] for entry in entries if self._holds(entry)}
-        self._claimants = defaultdict(set)
+        self._claimants = defaultdict(set)  # By identity: merged counties repeat ids and rows.
         for entry in entries:
             for crossing in self._fits(entry):
                 if self._holds(entry) or _away_m(entry, crossing) <= MISPLACED_M:
-                    self._claimants[crossing["crossing_id"]].add(entry["source_row"])
+                    self._claimants[crossing["crossing_id"]].add(id(entry))
 
     def of_entry(self, entry: Row) -> tuple[list[Row], bool]:
         """Its crossings, likeliest first, and whether it is sure to be the first."""
@@ -47,7 +47,7 @@ class Claims:
         if self._holds(entry) or not fits:
             return fits, True
         near = [each for each in fits if _away_m(entry, each) <= MISPLACED_M]
-        free = [e for e in fits if self._claimants[e["crossing_id"]] <= {entry["source_row"]}]
+        free = [e for e in fits if self._claimants[e["crossing_id"]] <= {id(entry)}]
         if entry["crossing_id"]:
             return fits, bool(free)
         reach_m = max(MISPLACED_M, 2 * min((_away_m(entry, each) for each in near), default=inf))

@@ -5,9 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from gis_gradecross.core.reasons import Reason
+from gis_gradecross.core.sameness import Entries
 from gis_gradecross.core.types import Row
 from gis_gradecross.inventory.priority import with_priority
-from gis_gradecross.inventory.scene import Entries, described
+from gis_gradecross.inventory.scene import described
 from gis_gradecross.inventory.settling import standing
 from gis_gradecross.inventory.sight import with_listed_speeds
 from gis_gradecross.results.tables import Results, conform, records
@@ -58,7 +59,7 @@ def with_screening(results: Results) -> Results:
         listed = conform("screening", rows, results.crs)
     else:
         return results
-    judge = _Judge(results, entries, listed)
+    judge = _Judge(results, entries)
     # Of a national list, most are far from any track, and need no second look.
     is_open = ~listed["outcome"].isin(_SETTLED) | listed["source_row"].isna()
     is_open |= listed["inventory_id"].isin([entry["inventory_id"] for entry in entries])
@@ -92,11 +93,8 @@ def write_screening_csv(folder: Path, results: Results) -> None:
 
 
 class _Judge:
-    def __init__(self, results: Results, entries: list[Row], listed: pd.DataFrame) -> None:
+    def __init__(self, results: Results, entries: list[Row]) -> None:
         self._entries = Entries(entries)
-        self._listed = set(
-            zip(listed["inventory_id"], listed["source_row"].fillna(-1), strict=True)
-        )
         self._track = SeenTrack(records(results["track"]))
         candidates = results["candidates"].geometry.to_numpy()
         self._claims = Claims(entries, records(standing(results)), candidates, self._track)
@@ -104,7 +102,7 @@ class _Judge:
 
     def row(self, listed: Row) -> Row:
         """A listed crossing, with all that follows from its outcome."""
-        entry, point = self._entry(listed), listed["geometry"]
+        entry, point = self._entries.own(listed), listed["geometry"]
         fits, is_sure = list[Row](), False
         if entry:
             fits, is_sure = self._claims.of_entry(entry)
@@ -125,17 +123,6 @@ class _Judge:
         reason = Reason(code, {"crossings": list(map(_in_words, fits)), "offset_m": offset_m})
         names = ",".join(crossing["crossing_id"] for crossing in fits)
         return row | {"outcome": AMBIGUOUS, "alternatives": names} | reason.fields()
-
-    def _entry(self, listed: Row) -> Row | None:
-        """Its own, and never a namesake's: another listed row, or one of a merged county."""
-        if not (entry := self._entries.of(listed)):
-            return None
-        row, point = entry["source_row"], listed["geometry"]
-        if row != listed["source_row"] and (entry["inventory_id"], row) in self._listed:
-            return None
-        if point and entry.get("geometry"):
-            return entry if point.distance(entry["geometry"]) <= _NAMED_WITHIN_M else None
-        return None if point or entry.get("offset_m") is not None else entry
 
     def _without_crossing(self, listed: Row, entry: Row | None) -> Outcome:
         if entry and entry["status"] == "excluded":

@@ -50,7 +50,7 @@ def spread(mask: Array, window: int, *, mirrored: bool = False) -> Array:
 def crowded(mask: Array, window: int, spacing_m: float) -> Array:
     """Without the cells that have too few others around them for a crown, as a wire's have."""
     return mask & (
-        summed(mask.astype(np.uint8), window) > (6 if spacing_m < DENSE_SPACING_M else 3)
+        summed(mask.astype(np.uint8), window) > (3 if spacing_m > DENSE_SPACING_M else 6)
     )
 
 

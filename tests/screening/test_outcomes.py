@@ -136,3 +136,13 @@ def test_a_row_does_not_take_the_outcome_of_another_with_its_id(listed, status, 
     results = results_with(inventory=[entry], screening=rows)
     results.meta["screened"] = {}
     assert with_screening(results)["screening"]["outcome"].tolist() == outcomes
+
+
+def test_two_entries_of_merged_counties_in_the_same_row_do_not_both_take_one_crossing():
+    entries = [
+        {"inventory_id": name, "source_row": 2, "status": "not_found", "geometry": Point(x, 20)}
+        | Reason("as_written", {"text": "Not found."}).fields()
+        for name, x in (("A", 925), ("B", 975))
+    ]
+    outcomes = with_screening(results_with(inventory=entries))["screening"]["outcome"]
+    assert outcomes.tolist() == ["ambiguous", "ambiguous"]
