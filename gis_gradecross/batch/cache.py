@@ -15,7 +15,7 @@ from typing import Any
 import gis_gradecross
 from gis_gradecross.core.errors import OutputError
 from gis_gradecross.core.packing import from_bytes, is_whole, to_bytes
-from gis_gradecross.store.atomic import UNFINISHED, replacing
+from gis_gradecross.store.atomic import UNFINISHED, move, scratch_in, writing
 
 _RESULT, _SIZES = "result", "sizes.json"
 
@@ -48,12 +48,13 @@ class Task:
     def run(self) -> None:
         """Do the work. The entry appears whole or not at all."""
         shutil.rmtree(self.entry, ignore_errors=True)
-        with replacing(self.entry) as draft:
-            draft.mkdir()
+        # It leaves no folder to remove, which on some disks waits for all that was written.
+        with writing(self.entry), scratch_in(self.entry.parent) as draft:
             (draft / _RESULT).write_bytes(to_bytes(self.function(draft, *self.arguments)))
             files = (path for path in draft.rglob("*") if path.is_file())
             sizes = {path.relative_to(draft).as_posix(): path.stat().st_size for path in files}
             (draft / _SIZES).write_text(json.dumps(sizes), "utf-8")
+            move(draft, self.entry)
 
     def is_done(self) -> bool:
         """False also for an entry that a power cut or a clean-up left incomplete."""

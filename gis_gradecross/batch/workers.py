@@ -78,7 +78,9 @@ class Workers(ExitStack):
     def _outcomes(self, tasks: list[Task]) -> Iterator[tuple[Task, str | None]]:
         left = dict(enumerate(tasks))
         if cluster := self._cluster:
-            futures = [self._queued.pop(t.entry, None) or cluster.submit(_call(t)) for t in tasks]
+            futures: Any = [
+                self._queued.pop(t.entry, None) or cluster.submit(_call(t)) for t in tasks
+            ]
             for number, cause in cluster.outcomes(futures):
                 yield left.pop(number), cause
             if left:

@@ -47,11 +47,16 @@ def scratch_in(parent: Path) -> Iterator[Path]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write; it takes the place of `path` if the block ends without error."""
+    with writing(path), scratch_in(path.parent) as beside:
+        yield (draft := beside / path.name)
+        move(draft, path)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure of the disk into an error that names a file."""
     try:
-        with scratch_in(path.parent) as beside:
-            draft = beside / path.name
-            yield draft
-            move(draft, path)
+        yield
     except OutputError:
         raise
     except OSError as error:

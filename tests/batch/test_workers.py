@@ -198,3 +198,25 @@ def test_ctrl_c_or_a_kill_while_workers_start_prints_nothing_and_leaves_none(tmp
         assert (process.stderr.read(), process.wait()) == (b"", -9 if is_kill else 130)
     assert len(workers) == 2
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(workers, 20)[1])
+
+
+def note_time(folder, seconds):
+    time.sleep(seconds)
+    return time.time()
+
+
+def test_queued_work_gives_way_and_is_not_done_twice(tmp_path):
+    def tasks(name, count):
+        return [Task(tmp_path / f"{name}{n}", note_time, (0.1,), 10) for n in range(count)]
+
+    later, urgent = tasks("later", 30), tasks("urgent", 2)
+    with Workers(2) as workers:
+        workers.run(tasks("first", 2), float)
+        workers.queue(later)
+        while not later[0].is_done():
+            time.sleep(0.01)
+        first_at = later[0].result()
+        workers.run(urgent, float)
+        assert not later[-1].is_done()
+        assert workers.run(later, float) == {}
+    assert later[0].result() == first_at < urgent[-1].result() < later[-1].result()
