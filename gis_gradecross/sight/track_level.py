@@ -3,11 +3,11 @@
 from functools import cache, cached_property
 
 import numpy as np
-from scipy import ndimage
 
 from gis_gradecross.core.types import Array
 from gis_gradecross.sight.layout import Layout
 from gis_gradecross.sight.scenery import Scenery
+from gis_gradecross.terrain.corridor import robust_trend
 
 _STEP_M = 2.0
 _WINDOW = 31
@@ -44,10 +44,7 @@ class TrackLevel:
         s = np.arange(max(start_m, track.start_m), min(end_m, track.end_m), _STEP_M)
         x, y = track.xy(s, 0.0)
         ground = self.scenery.ground(x + 1j * y)
-        s, ground = s[np.isfinite(ground)], ground[np.isfinite(ground)]
-        if len(s) < 2:
+        if len(seen := np.flatnonzero(np.isfinite(ground))) < 2:
             return np.zeros(1), np.full(1, np.nan)
-        # A running median lags at the ends of a rising line, so the grade comes out first.
-        grade = ndimage.median_filter(np.gradient(ground, s), _WINDOW, mode="reflect")
-        trend = np.cumsum(ndimage.uniform_filter1d(grade, _WINDOW) * np.gradient(s))
-        return s, trend + ndimage.median_filter(ground - trend, _WINDOW, mode="reflect")
+        between = s[seen[0] : seen[-1] + 1]
+        return between, robust_trend(np.interp(between, s[seen], ground[seen]), _WINDOW)

@@ -77,7 +77,8 @@ class Corridor:
         if len(seen) < 8:
             return np.full(count, base)
         heights = np.interp(np.arange(seen[0], seen[-1] + 1), seen, sums[seen] / weights[seen])
-        return base + np.pad(_robust_trend(heights), (seen[0], count - 1 - seen[-1]), mode="edge")
+        trend = robust_trend(heights, round(_LEVEL_WINDOW_M / _LEVEL_STEP_M))
+        return base + np.pad(trend, (seen[0], count - 1 - seen[-1]), mode="edge")
 
     def local_means(self, row: Array, column: Array, shape: tuple[int, int]) -> LocalMeans:
         """For grids of one value per cell, given the cells' fractional indices in those."""
@@ -88,9 +89,11 @@ class Corridor:
         return max(least_m, 0.4 * (self.raster_cell_m or 0))
 
 
-def _robust_trend(heights: Array) -> Array:
-    """A running median follows every step of a rising line, so the grade comes out first."""
-    window = round(_LEVEL_WINDOW_M / _LEVEL_STEP_M)
+def robust_trend(heights: Array, window: int) -> Array:
+    """Of evenly spaced heights, without what is shorter than half of a window.
+
+    A running median follows every step of a rising line, so the grade comes out first.
+    """
     grade = ndimage.median_filter(np.gradient(heights), window, mode="reflect")
     trend = np.cumsum(ndimage.gaussian_filter1d(grade, window / 4, mode="nearest"))
     for _ in range(2):
