@@ -15,6 +15,8 @@ MINOR_SHARE = 0.1
 LEAST_DETAIL = 0.1
 """A raster's roughness from metre to metre, over that across three. Measured terrain has 0.25 to
 0.8; once resampled from twice its cell size, or smoothed, it has about 0.06."""
+TRACK_SPACING_M = 4.3
+"""Between the centres of neighbouring tracks, where that was not measured."""
 LEAST_BESIDE_M = 11.0
 """With less ground on either side of the track, too little of a road shows for it to be noticed."""
 SEAM_STEP_M = 0.04

@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 from scipy import ndimage, special
 
+from gis_gradecross.core.limits import TRACK_SPACING_M
 from gis_gradecross.core.types import Array
 from gis_gradecross.detect.steps import Run
 from gis_gradecross.terrain.corridor import Corridor, squashed, taps
@@ -23,6 +24,8 @@ CENTRE_M = 0.375
 """The classifier is asked whether a place is this near to the centre of a track."""
 _REACH_M = 20.0
 _PLAIN_RAILS_ODDS = 3.0
+_FAINT_RAILS_ODDS = 1.0
+"""Where the followed track shows less, that no other does is no proof that there is none."""
 _LEAST_CHANCE = 0.3
 """Under a half, since a track that is missed shortens what a driver needs to see."""
 _POSSIBLE_CHANCE = 0.015
@@ -97,6 +100,8 @@ def crossed_tracks(
         return found_m[group == group[tracks[found].argmax()]]
 
     likely_m, possible_m = crossed_m(_LEAST_CHANCE), crossed_m(_POSSIBLE_CHANCE)
+    if beside_road[np.abs(t) <= 1].max() < _FAINT_RAILS_ODDS:
+        possible_m = np.r_[possible_m, likely_m[[0, -1]] + np.array([-1, 1]) * TRACK_SPACING_M]
     return likely_m, possible_m[(possible_m < likely_m[0]) | (possible_m > likely_m[-1])]
 
 

@@ -8,6 +8,7 @@ import shapely
 from shapely.ops import substring
 
 from gis_gradecross.core.findings import Crossing
+from gis_gradecross.core.limits import TRACK_SPACING_M
 from gis_gradecross.core.types import Array, Row
 from gis_gradecross.core.units import compass
 from gis_gradecross.terrain.frame import Frame
@@ -20,7 +21,6 @@ LEAST_ANGLE_DEG = 10.0
 SIDES = (-1, 1)
 _BRANCH_M = 6.0
 _NEXT_TRACK_M = 10.0
-_TRACK_SPACING_M = 4.3
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def layout_of(
     lanes = [row for row in crossing.details.get("profiles", []) if _is_through(row)]
     lane = min(lanes, key=lambda lane: abs(lane["offset_m"]), default=None)
     track = _through(_around(route, place, FARTHEST_M), place, smoothing_m=6)
-    further_m, profile = (tracks - 1) * _TRACK_SPACING_M, None
+    further_m, profile = (tracks - 1) * TRACK_SPACING_M, None
     if lane:
         road, profile = _traced(lane, place)
         span_m = (lane["last_rail_m"] - lane["first_rail_m"]) * np.sin(np.radians(angle_deg))
