@@ -32,6 +32,7 @@ _SHOWN_ROAD_KMH = 30.0
 _PLANNED_GRADE_PERCENT = {APPROACH: -6.0, STOPPED: 4.0}
 """Ground is read before the grades are known, and for these."""
 _TRUCK_M = 20.0
+_ACROSS_M = np.array([-1.5, 0.0, 1.5])
 
 
 def sight_area(layout: Layout, conditions: SightConditions) -> shapely.Geometry:
@@ -214,9 +215,11 @@ class _Views:
         aside_m, back_m = approach.doubt_m(station_m), self.layout.possibly_wider_m(approach.side)
         shifts = np.array([-1j * aside_m, 1j * aside_m, back_m])
         shifts = shifts[np.abs(shifts) >= SAME_EYE_M]
-        x, y = approach.frame.xy(station_m + shifts.real, shifts.imag)
-        eye_z = self.scenery.ground(x + 1j * y) + self.requirement.conditions.options.eye_height_m
-        places = zip(x + 1j * y, np.fmax(eye_z, driver.z), strict=True)
+        # The highest ground across a car's width: no road runs in a ditch, but one may in a cutting.
+        x, y = approach.frame.xy(station_m + shifts.real, shifts.imag + _ACROSS_M[:, None])
+        ground = np.fmax.reduce(self.scenery.ground((x + 1j * y).ravel()).reshape(x.shape))
+        eye_z = ground + self.requirement.conditions.options.eye_height_m
+        places = zip((x + 1j * y)[1], np.nan_to_num(eye_z, nan=driver.z), strict=True)
         return [replace(driver, place=place, z=z) for place, z in places]
 
     def _grade_percent(self, approach: Approach, road_kmh: float) -> float:

@@ -25,6 +25,7 @@ _SMALL_TREE_M = (4.2, 5.2)
 """A moving driver is soon past a thing of this size: of any shape, or round and leafy."""
 _CLUMP_SPACINGS = 3.2
 _BUSH_M2 = 0.9
+_SCATTER_M = 2.5
 _CROWN_M = 16.0
 _VEHICLE_HEIGHT_M = 4.6
 _VEHICLE_LENGTH_M = 25.0
@@ -98,18 +99,20 @@ def _is_alone(hits: Hits, group: Array, among: Array) -> Array:
 
 
 def first_bush_m(small: Hits, layout: Layout, driver: Driver) -> float:
-    """The station of the first small thing that is stouter than a trunk and no roadside mast.
+    """The station of the first small things, off the road, that may be all that shows of foliage.
 
-    It may be all that shows of a bush, which hides a train from a driver who waits.
+    A bush hides a train from a driver who waits; from one who moves, only a large crown does.
     """
-    small = small.take(np.isinf(driver.approach.distance_m(small.place, layout.road_width_m)))
-    if not len(small):
+    is_off_road = np.isinf(driver.approach.distance_m(small.place, layout.road_width_m))
+    if not len(small := small.take(is_off_road & (small.hangs | (not driver.is_moving)))):
         return np.inf
     spacing_m = np.median(small.spacing_m)
-    group = _groups(small, _CLUMP_SPACINGS * spacing_m)
-    count, length_m, _ = _sizes(small.place, group)
-    is_stout = (count * spacing_m**2 >= _BUSH_M2) & (count > 1) & (length_m > _TRUNK_M)
-    return float(small.station_m[is_stout[group]].min(initial=np.inf))
+    group = _groups(small, _SCATTER_M if driver.is_moving else _CLUMP_SPACINGS * spacing_m)
+    count, length_m, width_m = _sizes(small.place, group)
+    may_hide = (count * spacing_m**2 >= _BUSH_M2) & (count > 1) & (length_m > _TRUNK_M)
+    if driver.is_moving:
+        may_hide &= (length_m > _SMALL_TREE_M[0]) & (width_m > _TRUNK_M)
+    return float(small.station_m[may_hide[group]].min(initial=np.inf))
 
 
 def longest_hidden_m(hits: Hits, within_m: float) -> float:

@@ -16,8 +16,10 @@ from gis_gradecross.sight.endings import (
     Targets,
     ending_of,
 )
+from gis_gradecross.sight.layout import Layout
 from gis_gradecross.sight.obstacles import first_bush_m, longest_hidden_m, sort_hits
 from gis_gradecross.sight.scenery import Hits, Scenery
+from gis_gradecross.sight.solids import HEADROOM_M
 from gis_gradecross.sight.track_level import TrackLevel
 
 OBSTRUCTION, UNSEEN, OPEN = "obstruction", "unseen", "open"
@@ -29,6 +31,8 @@ _WITHIN_STRIDE = np.array([-3, -1, 1, 3]) / 8
 _UNSEEN_M = 2.0
 _LOW_M = 1.0
 """A line that all but touches the ground for so long may be cut by it."""
+_UNDER_M = 0.8
+"""A scan misses the lowest twigs of a crown, so a line that passes so near beneath may be cut."""
 _FIRST_REACH_M = 125.0
 _WHOLE_OBSTACLE_M = 25.0
 _BESIDE_M = np.arange(0.8, 6.0, 0.8)
@@ -70,7 +74,7 @@ def look(
     """Look one way along the track: to `required_m` for all obstacles, and on to the first."""
     layout, scenery = track.layout, track.scenery
     end_m = min(way * (layout.track.start_m, layout.track.end_m)[way > 0], farthest_m)
-    hits = obstacles = small = Hits.join([])
+    hits = overhead = obstacles = small = Hits.join([])
     if np.isnan(driver.z) or end_m < 1:
         return View(0.0, 0.0, UNSEEN, 0.0, None, 0.0, obstacles)
     s = np.arange(0, end_m + STEP_M / 2, STEP_M)
@@ -82,7 +86,8 @@ def look(
         near = s <= reach_m + _WHOLE_OBSTACLE_M
         targets = Targets(s[near], place[near], track.level(way * s[near]) + target_height_m)
         fan = rays[(s[rays] > done_m) & (s[rays] <= reach_m)]
-        met, unseen_m, low_m = _cast(scenery, driver, targets, fan)
+        met, above, unseen_m, low_m = _cast(scenery, driver, targets, fan)
+        overhead = Hits.join([overhead, above])
         hits, seen_m, doubted_m = (
             Hits.join([hits, met]),
             min(seen_m, unseen_m),
@@ -99,8 +104,7 @@ def look(
         seen_m = float(s[rays][max(int(np.searchsorted(s[rays], seen_m)) - 1, 0)])
     seen_m, within_m = float(min(seen_m, done_m)), min(required_m or np.inf, done_m)
     longest_m = longest_hidden_m(Hits.join([obstacles, small]), within_m)
-    if not driver.is_moving:
-        doubted_m = min(doubted_m, first_bush_m(small, layout, driver))
+    doubted_m = min(doubted_m, _first_doubt_m(hits, overhead, small, layout, driver))
     doubted_m = min(doubted_m, ending.grazed_m)
     doubt_m = max(seen_m - doubted_m, 0.0)
     if np.isinf(hidden_m := ending.hidden_m):
@@ -112,6 +116,18 @@ def look(
     return View(hidden_m, uncertainty_m, OBSTRUCTION, seen_m, hidden_m, longest_m, obstacles)
 
 
+def _first_doubt_m(
+    hits: Hits, overhead: Hits, small: Hits, layout: Layout, driver: Driver
+) -> float:
+    """The station of the first thing that may hide more than its returns show."""
+    first_m = np.inf
+    if len(overhead):
+        crowns, slim = sort_hits(Hits.join([hits, overhead]), layout, driver)
+        first_m = crowns.station_m[np.isin(crowns.place, overhead.place)].min(initial=np.inf)
+        small = Hits.join([small, slim])
+    return float(min(first_m, first_bush_m(small, layout, driver)))
+
+
 def _spaced(offset: Array) -> Array:
     """Indices of targets whose lines leave no cell out. Far lines nearly coincide, so are few."""
     sideways_m = np.abs(np.diff(np.unwrap(np.angle(offset)))) * np.abs(offset[1:])
@@ -121,12 +137,14 @@ def _spaced(offset: Array) -> Array:
 
 def _cast(
     scenery: Scenery, driver: Driver, targets: Targets, fan: Array
-) -> tuple[Hits, float, float]:
-    """What the lines meet; the station of the first over unscanned ground; of the first low one."""
+) -> tuple[Hits, Hits, float, float]:
+    """As `_along`, with the stations of the first line over unscanned ground and first low one."""
     eyes, s = np.full(len(fan), driver.place), targets.s[fan]
-    hits, unseen_m, low_m = _along(scenery, eyes, driver.z, targets.place[fan], targets.z[fan], s)
+    hits, above, unseen_m, low_m = _along(
+        scenery, eyes, driver.z, targets.place[fan], targets.z[fan], s
+    )
     blind, low = (s[each].min(initial=np.inf) for each in (unseen_m > _UNSEEN_M, low_m >= _LOW_M))
-    return hits, float(blind), float(low)
+    return hits, above, float(blind), float(low)
 
 
 def _beside(scenery: Scenery, driver: Driver, targets: Targets, hits: Hits, done_m: float) -> Hits:
@@ -144,10 +162,10 @@ def _beside(scenery: Scenery, driver: Driver, targets: Targets, hits: Hits, done
 
 def _along(
     scenery: Scenery, eye: Array, eye_z: float, target: Array, target_z: Array, station_m: Array
-) -> tuple[Hits, Array, Array]:
-    """What lines meet, and how much of each passes over unscanned ground, and grazes the ground."""
+) -> tuple[Hits, Hits, Array, Array]:
+    """What lines meet, and pass just under; how much of each is unseen, and grazes the ground."""
     if not len(target):
-        return Hits.join([]), np.empty(0), np.empty(0)
+        return Hits.join([]), Hits.join([]), np.empty(0), np.empty(0)
     count = (np.abs(target - eye) / _STRIDE_M).astype(int) + 1
     starts, line = np.cumsum(count) - count, np.repeat(np.arange(len(count)), count)
     origin = np.array([eye.real, eye.imag, np.full(len(eye), eye_z - HIGHEST_TOP_M)])
@@ -161,7 +179,10 @@ def _along(
     x, y, z = (middle[:, near, None] + stride[:, near, None] * _WITHIN_STRIDE).reshape(3, -1)
     sampled = line[near].repeat(len(_WITHIN_STRIDE))
     hits = scenery.probe(x, y, z, station_m[sampled])
-    is_low = z < scenery.ground(x + 1j * y, where_seen=True) + LEVEL_DOUBT_M
+    height_m = z - scenery.ground(x + 1j * y, where_seen=True)
+    is_low, high = height_m < LEVEL_DOUBT_M, np.flatnonzero(~(height_m + _UNDER_M < HEADROOM_M))
+    above = scenery.probe(x[high], y[high], z[high] + _UNDER_M, station_m[sampled[high]])
     low_m = np.bincount(sampled, is_low, len(count)) * _STRIDE_M / len(_WITHIN_STRIDE)
     hits = replace(hits, cut_m=hits.cut_m - HIGHEST_TOP_M)
-    return hits, np.add.reduceat(~seen, starts, dtype=int) * _STRIDE_M, low_m
+    unseen_m = np.add.reduceat(~seen, starts, dtype=int) * _STRIDE_M
+    return hits, above.take(above.hangs), unseen_m, low_m

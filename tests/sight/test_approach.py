@@ -114,3 +114,12 @@ def test_a_side_road_blocks_a_view_if_it_is_plain_and_else_leaves_a_doubt(
     land = _land(flat, shapely.LineString([(0, 0), (0, 200)]), *arms).top((-33, 29, -27, 35), 6)
     seen = land.look(train_kmh=15, road_kmh=50)
     assert (seen.lines["approach", 1, -1]["status"], len(seen.approaches)) == (status, approaches)
+
+
+@pytest.mark.parametrize(("width_m", "status"), [(1, "clear"), (6, "not_observed")])
+def test_a_faint_road_may_run_in_a_cutting_beside_it_but_not_in_a_ditch(flat, width_m, status):
+    land = _land(flat)
+    land.roads, off_m = [shapely.LineString([(500, 0), (501, 0)])], np.abs(land.x)
+    land.z -= 0.5 * np.exp(-(((off_m - 4.5) / 0.9) ** 2)) + 0.02 * np.minimum(off_m, 3)
+    land.top((-12 - width_m / 2, 66, -12 + width_m / 2, 76), -1.8)
+    assert land.look(road_kmh=50).lines["approach", 1, 1]["status"] == status

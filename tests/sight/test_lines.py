@@ -243,3 +243,12 @@ def test_a_near_miss_leaves_a_doubt_though_nothing_else_is_in_the_way():
     ending = ending_of(hedge, driver, targets)
     assert np.isinf(ending.hidden_m)
     assert 100 < ending.grazed_m < 190
+
+
+@pytest.mark.parametrize(("bottom_m", "status"), [(3.2, "not_observed"), (5.5, "clear")])
+def test_a_line_just_under_a_crown_is_not_clear(flat, bottom_m, status):
+    land = flat(density=8)
+    land.z[land.inside(8, 8, 40, 28)] -= 1.2  # So the line is 2.4 m above the ground.
+    crown = land.inside(18, 12, 30, 24) & (land.rng.random(len(land.z)) < 0.4)
+    land.z[crown] += land.rng.uniform(bottom_m, 9, crown.sum())
+    assert land.look().lines["approach", 1, 1]["status"] == status
