@@ -32,6 +32,7 @@ _SHOWN_ROAD_KMH = 30.0
 _PLANNED_GRADE_PERCENT = {APPROACH: -6.0, STOPPED: 4.0}
 """Ground is read before the grades are known, and for these."""
 _TRUCK_M = 20.0
+_UNDER_EYE = np.array([0, 1, 1j, -1, -1j])
 _ACROSS_M = np.array([-1.5, 0.0, 1.5])
 
 
@@ -210,12 +211,14 @@ class _Views:
         }, view.obstacles
 
     def _misplaced(self, driver: Driver, eye_m: float) -> list[Driver]:
-        """Where else the driver may be: on a faint road, or behind a track that was not counted."""
+        """Where else the driver may be: on a faint road, behind a further track, or lower down."""
+        if np.isnan(self.scenery.ground(driver.place + _UNDER_EYE, where_seen=True)).all():
+            return [replace(driver, z=np.nan)]  # A road in a scan's shadow may be in a cutting.
         station_m, approach = self.layout.rail_station_m + eye_m, driver.approach
         aside_m, back_m = approach.doubt_m(station_m), self.layout.possibly_wider_m(approach.side)
         shifts = np.array([-1j * aside_m, 1j * aside_m, back_m])
         shifts = shifts[np.abs(shifts) >= SAME_EYE_M]
-        # The highest ground across a car's width: no road runs in a ditch, but one may in a cutting.
+        # The highest ground across a car's width: a road may run in a cutting, but in no ditch.
         x, y = approach.frame.xy(station_m + shifts.real, shifts.imag + _ACROSS_M[:, None])
         ground = np.fmax.reduce(self.scenery.ground((x + 1j * y).ravel()).reshape(x.shape))
         eye_z = ground + self.requirement.conditions.options.eye_height_m

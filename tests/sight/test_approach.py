@@ -123,3 +123,9 @@ def test_a_faint_road_may_run_in_a_cutting_beside_it_but_not_in_a_ditch(flat, wi
     land.z -= 0.5 * np.exp(-(((off_m - 4.5) / 0.9) ** 2)) + 0.02 * np.minimum(off_m, 3)
     land.top((-12 - width_m / 2, 66, -12 + width_m / 2, 76), -1.8)
     assert land.look(road_kmh=50).lines["approach", 1, 1]["status"] == status
+
+
+def test_a_view_is_not_clear_unless_the_ground_under_the_eye_was_seen(flat):
+    land = _land(flat, shapely.LineString([(0, 0), (0, 200)])).without((-2.1, 66, 2.1, 76))
+    lines = land.look(road_kmh=50).lines
+    assert [lines["approach", side, 1]["status"] for side in (1, -1)] == ["not_observed", "clear"]
