@@ -57,24 +57,22 @@ class Flat:
         self.x, self.y, self.z = self.x[kept], self.y[kept], self.z[kept]
         return self
 
-    def block_at(self):
+    def block_at(self, highest_m=np.inf):
         place, zeros = ORIGIN + (self.x + 1j * self.y) * self.turn, np.zeros(len(self.z), "u1")
         paved = shapely.contains_xy(shapely.MultiLineString(self.roads).buffer(3), self.x, self.y)
         intensity = np.where(paved, 40, 120) * self.rng.uniform(0.7, 1.3, len(paved))
-        keys = pack(
-            Points(place.real, place.imag, self.z + 100, intensity.astype("u2"), zeros, zeros)
-        )
+        z = np.minimum(self.z, highest_m) + 100
+        keys = pack(Points(place.real, place.imag, z, intensity.astype("u2"), zeros, zeros))
         return lambda name: Block.of(name, [keys[name]] if name in keys else [])
 
     def look(self, train_kmh=40, road_kmh=30, bare=False, as_surface=False, **conditions):
         """`lines` are by case, then by the signs of the driver's y and of the x looked towards."""
-        block_at = self.block_at()
+        block_at, terrain_at = self.block_at(), as_surface and self.block_at(highest_m=0.05)
 
         def columns_at(name):
             block = block_at(name)
             if as_surface:
-                terrain = block.take(block.z < 100.2)
-                return columns_of(terrain, bare=True, surface=block, surface_cell_m=0.5)
+                return columns_of(terrain_at(name), bare=True, surface=block, surface_cell_m=0.5)
             return columns_of(block, bare=bare)
 
         known = SightConditions(SightOptions(train_kmh, road_kmh), **conditions)
