@@ -1,6 +1,6 @@
 """Sight distance, assets and change against the simulator's truth, and the time that they take.
 
-python -m benchmarks.sight FOLDER [--seeds 1300 1301 ...] [--only sight assets change]
+python -m benchmarks.sight FOLDER [--seeds 1400 1401 ...] [--only sight assets change]
 
 Scans are simulated once, and kept in FOLDER.
 """
@@ -194,7 +194,7 @@ def measure(folder: Path, seed: int, name: str, only: list[str]) -> dict[str, li
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(1300, 1325))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(1400, 1420))
     parser.add_argument("--only", nargs="+", default=["sight", "assets", "change"])
     given = parser.parse_args()
     names = ["mobile"] if given.only == ["assets"] else list(SENSORS)

@@ -108,8 +108,9 @@ def follow_approaches(layout: Layout, scenery: Scenery, reach_m: float) -> list[
             _add(own, _onward(ground, side, branch[:end], reach_m), ground.width_m)
         for known, is_plain in list(_ways_in(ground, own, layout.rail_station_m, reach_m)):
             other = _onward(ground, side, known, reach_m)
-            if other.followed_m >= min(reach_m, len(known) + _LEAST_SIDE_ROAD_M):
-                _add(own, replace(other, is_sure=is_plain), ground.width_m)
+            goes_on = other.followed_m >= min(reach_m, len(known) + _LEAST_SIDE_ROAD_M)
+            if goes_on or other.followed_m > len(known):
+                _add(own, replace(other, is_sure=is_plain and goes_on), ground.width_m)
         # At a T, the search may have run straight on into the field for a few steps.
         if sum(_ends_beside(own[0], other, reach_m) for other in own[1:] if other.is_sure) > 1:
             del own[0]

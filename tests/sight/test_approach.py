@@ -129,3 +129,9 @@ def test_a_view_is_not_clear_unless_the_ground_under_the_eye_was_seen(flat):
     land = _land(flat, shapely.LineString([(0, 0), (0, 200)])).without((-2.1, 66, 2.1, 76))
     lines = land.look(road_kmh=50).lines
     assert [lines["approach", side, 1]["status"] for side in (1, -1)] == ["not_observed", "clear"]
+
+
+def test_a_side_road_that_is_soon_lost_leaves_a_doubt(flat):
+    roads = shapely.LineString([(0, 0), (0, 200)]), shapely.LineString([(0, 40), (-22, 40)])
+    seen = _land(flat, *roads).top((-24, 29, -18, 35), 6).look(train_kmh=10, road_kmh=50)
+    assert (seen.lines["approach", 1, -1]["status"], len(seen.approaches)) == ("not_observed", 2)
