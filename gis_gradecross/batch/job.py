@@ -36,7 +36,7 @@ from gis_gradecross.core.reasons import Reason
 from gis_gradecross.core.settings import Settings
 from gis_gradecross.core.types import Array
 from gis_gradecross.detect.model import Detector
-from gis_gradecross.read.scan import Scan
+from gis_gradecross.read.scan import Scan, Skipped
 from gis_gradecross.read.scans import EPT, LeftOut
 from gis_gradecross.store.rasters import Tile, add_corridor, add_crossing_rasters
 from gis_gradecross.terrain.blocks import BLOCK_M, BlockId, blocks_under
@@ -70,6 +70,9 @@ class Job:
         )
         self.blocks: dict[BlockId, BlockIndex] = {}
         self.beyond: dict[BlockId, BlockIndex] = {}
+        self.skipped: list[tuple[ReadTask, list[Skipped]]] = []
+        """The points beyond the corridor that are not decoded yet."""
+        self._origins: dict[Scan, Origin] = {}
         self.misread: list[Scan] = []
         """The scans whose heights turned out not to be in the unit in which they were read."""
         self._tiles: dict[BlockId, Path] = {}
@@ -120,7 +123,8 @@ class Job:
                 entry: task.result() for entry, (_, task) in own.items() if entry not in failures
             }
             if len(read) == len(own) or (read and scan.is_mosaic):
-                self._index(scan, read, inner, outer, self.void[scan.location])
+                self._index(scan, read, inner, outer)
+                self.skipped += [(own[entry][0], each.skipped) for entry, each in read.items()]
             else:
                 self.lost.append(
                     (self.plan.boxes.get(scan, shapely.Polygon()), self.problems[scan.name])
@@ -135,19 +139,20 @@ class Job:
         for area in read_task.corridor if scan.is_mosaic and not scan.cell_m else ():
             self.void[scan.location].update(blocks_under(area))
 
-    @staticmethod
     def _index(
+        self,
         scan: Scan,
         spills: dict[Path, Spill],
         inner: dict[BlockId, BlockIndex],
         outer: dict[BlockId, BlockIndex],
-        void: set[BlockId],
     ) -> None:
         days = sorted(spill.surveyed_on for spill in spills.values() if spill.surveyed_on)
         day = days[len(days) // 2] if days else None
         unit_m = None if scan.frame.z_given else scan.frame.z_unit_m
         period = (day, day) if day else scan.period
         origin = Origin(scan.location, scan.cell_m, period, day, unit_m, scan.survey, scan.credit)
+        # Pieces that are read later may be of another day, but are no other survey.
+        origin, void = self._origins.setdefault(scan, origin), self.void[scan.location]
         for entry, found in spills.items():
             path = entry / KEYS
             for blocks, index in (inner, found.blocks), (outer, found.beyond):
@@ -321,7 +326,8 @@ def _announce_download(read_tasks: list[ReadTask], tasks: list[Task]) -> None:
 def _read_recipe(read_task: ReadTask) -> tuple[Any, ...]:
     scan = read_task.scan
     corridor = [area.wkb for area in read_task.corridor]
-    return scan.location, scan.stamp, scan.frame, read_task.piece, read_task.crs, corridor
+    what = read_task.piece, read_task.crs, corridor, read_task.may_skip
+    return scan.location, scan.stamp, scan.frame, *what
 
 
 def _stretch_recipe(stretch: Stretch) -> tuple[Any, ...]:

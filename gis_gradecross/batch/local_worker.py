@@ -16,6 +16,8 @@ from gis_gradecross.core.loading import loading_libraries
 
 ALIVE = ...
 _ALIVE_EVERY_S = 0.5
+_NICENESS = 4
+"""So that the run's own process, which they all wait for, has a core while they load."""
 _SENDING = Lock()
 _OURS = "batch.workers", "batch.tasks", "batch.sight_task", "read.las", "read.elevation"
 _NEEDED = *(f"gis_gradecross.{name}" for name in _OURS), "scipy.optimize"
@@ -37,6 +39,8 @@ def _show_life(output: BinaryIO) -> NoReturn:
 
 
 def _serve() -> NoReturn:
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not pass for an answer.
     with loading_libraries():

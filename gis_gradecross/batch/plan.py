@@ -299,7 +299,7 @@ def _read_tasks(
             else:
                 for piece in pieces:
                     near = areas if piece.areas is None else areas[list(piece.areas)]
-                    read_tasks.append(ReadTask(scan, piece, tuple(near), crs))
+                    read_tasks.append(ReadTask(scan, piece, tuple(near), crs, may_skip=True))
     return read_tasks
 
 

@@ -34,7 +34,8 @@ def check_sight(
     surfaces: dict[BlockId, BlockIndex] = {}
     if sight_tasks:
         outer = _outside_corridor(job, areas)
-        job.read(list(_unread(job, job.plan.boxes, outer)), job.beyond, job.beyond)
+        rest = [*_unread(job, job.plan.boxes, outer), *_skipped(job, areas)]
+        job.read(rest, job.beyond, job.beyond)
         job.read(list(_unread(job, job.plan.surfaces, areas, again=True)), surfaces, {})
     groups = defaultdict(list)
     for sight_task in sight_tasks:
@@ -95,6 +96,18 @@ def _unread(
         for piece in _less(pieces, done[scan], divisible=divisible):
             own = near if piece.areas is None else near[list(piece.areas)]
             yield ReadTask(scan, piece, tuple(own), crs)
+
+
+def _skipped(job: Job, areas: Sequence[shapely.Geometry]) -> Iterator[ReadTask]:
+    """The points that the first pass skipped, where they share a block with the areas."""
+    under = {name for area in areas for name in blocks_under(area)}
+    for read_task, runs in job.skipped:
+        pieces: list[Piece] = []
+        for run in (run for run in runs if run.blocks & under):
+            follows = pieces and pieces[-1].parts[0] + pieces[-1].points == run.first
+            before = pieces.pop() if follows else Piece(0, (run.first,))
+            pieces.append(replace(before, points=before.points + run.points))
+        yield from (replace(read_task, piece=piece, may_skip=False) for piece in pieces)
 
 
 def _less(pieces: list[Piece], done: list[Piece], *, divisible: bool) -> Iterator[Piece]:

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import shapely
 
 from gis_gradecross.core.types import Array
-from gis_gradecross.read.scan import Piece, Scan
+from gis_gradecross.read.scan import Piece, Scan, Skipped
 from gis_gradecross.terrain.blocks import BLOCK_M, BlockId, cell_of, pack, thinned
 from gis_gradecross.track.stretch import REACH_M
 
@@ -32,6 +33,8 @@ class ReadTask:
     piece: Piece
     corridor: tuple[shapely.Polygon, ...]
     crs: str
+    may_skip: bool = False
+    """Points that share no block with the corridor may be left until a line of sight needs them."""
 
 
 @dataclass(frozen=True)
@@ -43,16 +46,25 @@ class Spill:
     beyond: Array
     """The same for the keys outside the corridor."""
     surveyed_on: date | None
+    skipped: list[Skipped]
 
 
 def spill(folder: Path, read_task: ReadTask) -> Spill:
     """Write the keys of a piece's points in the corridor, block after block, each sorted."""
     parts: dict[BlockId, list[Array]] = defaultdict(list)
-    for points in read_task.scan.points(read_task.piece, read_task.crs):
+    corridor, skipped = shapely.STRtree(read_task.corridor), []
+    shapely.prepare(corridor.geometries)
+
+    @cache
+    def is_needed(block_id: BlockId) -> bool:
+        return not read_task.may_skip or len(corridor.query(_square(block_id), "intersects")) > 0
+
+    for points in read_task.scan.points_in(read_task.piece, read_task.crs, is_needed):
+        if isinstance(points, Skipped):
+            skipped.append(points)
+            continue
         for block_id, keys in pack(points).items():
             parts[block_id].append(keys)
-    corridor = shapely.STRtree(read_task.corridor)
-    shapely.prepare(corridor.geometries)
     inner: list[tuple[int, ...]] = []
     outer: list[tuple[int, ...]] = []
     written = 0
@@ -68,13 +80,18 @@ def spill(folder: Path, read_task: ReadTask) -> Spill:
         np.array(inner, np.int64).reshape(-1, 4),
         np.array(outer, np.int64).reshape(-1, 4),
         read_task.scan.surveyed_on(read_task.piece),
+        skipped,
     )
+
+
+def _square(block_id: BlockId) -> shapely.Polygon:
+    corner = np.array(block_id) * BLOCK_M
+    return shapely.box(*corner, *corner + BLOCK_M)
 
 
 def _split(block_id: BlockId, keys: Array, corridor: shapely.STRtree) -> tuple[Array, Array]:
     """The keys in the corridor, and those a little outside it."""
-    corner = np.array(block_id) * BLOCK_M
-    square = shapely.box(*corner, *corner + BLOCK_M)
+    corner, square = np.array(block_id) * BLOCK_M, _square(block_id)
     if not len(corridor.query(square, "dwithin", BEYOND_REACH_M)):
         return keys[:0], keys[:0]
     keys.sort()

@@ -1,9 +1,10 @@
 """LAS, LAZ and COPC point clouds, in pieces, decoding only the fields that are used."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from io import BufferedReader
 from itertools import pairwise
 from pathlib import Path
 from typing import IO
@@ -27,11 +28,13 @@ from gis_gradecross.read.scan import (
     NotTerrainError,
     Piece,
     Scan,
+    Skipped,
     check_height_step,
     reading,
     rounding_of,
 )
 from gis_gradecross.read.sidecars import Sidecars, named_period, possible_day, read_sidecars
+from gis_gradecross.terrain.blocks import BlockId, blocks_of
 from gis_gradecross.terrain.points import Kind, Points
 
 PIECE_POINTS = 2_000_000
@@ -48,6 +51,7 @@ USED = (
 )
 _TIMED = USED | Layer.GPS_TIME
 _TIME_SAMPLE = 200
+_GUESS_STRIDE = 500
 
 # Class 17 stays unknown: it is a bridge deck in LAS 1.4, and overlap in many older deliveries.
 # So does 10, a rail in LAS 1.4 and a bridge in Norway. Class 11 is a road or a withheld point, and
@@ -75,6 +79,8 @@ class PointCloud(Scan):
     """Of the file, in bytes."""
     z_range: tuple[float, float]
     """In the file's unit; infinite if the header does not say."""
+    is_layered: bool = field(default=False, kw_only=True)
+    """It is on disk, and its x and y can be had in half the time of all that is used."""
 
     def open_file(self) -> IO[bytes]:
         """The file, for reading."""
@@ -128,6 +134,37 @@ class PointCloud(Scan):
                 f"{self.name}: all its points are marked as withheld or as noise. Export it again "
                 "without those marks, or leave it out."
             )
+
+    def points_in(
+        self, piece: Piece, crs: str, is_needed: Callable[[BlockId], bool]
+    ) -> Iterator[Points | Skipped]:
+        """Points lie near those before them, so after a batch that was not needed, look first."""
+        if not self.is_layered:
+            yield from self.points(piece, crs)
+            return
+        first, end = piece.parts[0], piece.parts[0] + piece.points
+        while first < end:
+            for points in self.points(Piece(end - first, (first,)), crs):
+                yield points
+                first += BATCH_POINTS
+                some = points.x[::_GUESS_STRIDE], points.y[::_GUESS_STRIDE]
+                if len(points) and not any(map(is_needed, blocks_of(*some))):
+                    break
+            for skipped in self._skimmed(first, end, crs) if first < end else ():
+                if any(map(is_needed, skipped.blocks)):
+                    break
+                yield skipped
+                first += skipped.points
+
+    def _skimmed(self, first: int, end: int, crs: str) -> Iterator[Skipped]:
+        scale = pure_scale(self.frame.crs, crs, *self.bounds[2:])
+        with reading(self.name):
+            for header, record in self._records(
+                Piece(end - first, (first,)), Layer.base(), BATCH_POINTS
+            ):
+                points = self._in_metres(self._decoded(header, record)[0], crs, scale)
+                yield Skipped(first, len(points), frozenset(blocks_of(points.x, points.y)))
+                first += len(points)
 
     def _from(self, start: int, batch: int = BATCH_POINTS) -> Iterator[Points]:
         """The usable points from an index on, in the order of the file."""
@@ -301,6 +338,7 @@ def cloud_from(
     check_height_step(name, header.scales[2] * frame.z_unit_m)
     (west, south, low), (east, north, high) = header.mins.tolist(), header.maxs.tolist()
     kind = Copc if header.vlrs.get_by_id("copc") and header.are_points_compressed else PointCloud
+    has_layers = header.are_points_compressed and header.point_format.id >= 6
     return kind(
         name,
         location,
@@ -312,4 +350,5 @@ def cloud_from(
         size=size,
         z_range=(low, high) if low or high else (-math.inf, math.inf),
         period=sidecars.period or named_period(name),
+        is_layered=has_layers and kind is PointCloud and isinstance(file, BufferedReader),
     )

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -16,6 +16,7 @@ from gis_gradecross.core.types import Array
 from gis_gradecross.core.units import FOOT_M
 from gis_gradecross.read.crs import Georeference, convert, pure_scale, unit_m
 from gis_gradecross.read.sidecars import Period
+from gis_gradecross.terrain.blocks import BlockId
 from gis_gradecross.terrain.points import Points
 
 MAX_EXTENT_M = 10_000_000
@@ -45,6 +46,15 @@ class Piece:
     """Where the points lie in the file, in the terms of its format."""
     areas: tuple[int, ...] | None = field(default=None, repr=False)
     """Which of the areas that were asked for it can reach; None for any."""
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A run of a file's points, of which only the places were decoded."""
+
+    first: int
+    points: int
+    blocks: frozenset[BlockId]
 
 
 @dataclass(frozen=True)
@@ -110,6 +120,12 @@ class Scan(ABC):
             for points in self._read(piece):
                 points = self._in_metres(points, crs, scale)
                 yield points.take(np.isfinite(points.x + points.y)) if scale is None else points
+
+    def points_in(
+        self, piece: Piece, crs: str, is_needed: Callable[[BlockId], bool]
+    ) -> Iterator[Points | Skipped]:
+        """As `points`, but runs that lie in no needed block may be skipped."""
+        return self.points(piece, crs)
 
     def _in_metres(self, points: Points, crs: str, scale: float | None) -> Points:
         """Infinite where `crs` does not reach. `scale` is that of `pure_scale`."""

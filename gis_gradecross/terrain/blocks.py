@@ -151,6 +151,14 @@ def cell_of(keys: Array) -> Array:
     return keys.view("<u2")[3::4]
 
 
+def blocks_of(x: Array, y: Array) -> set[BlockId]:
+    """The blocks that hold some places."""
+    column, row = np.floor(x / BLOCK_M), np.floor(y / BLOCK_M)
+    moves = np.r_[True, (column[1:] != column[:-1]) | (row[1:] != row[:-1])]
+    names = np.unique(column[moves] + 1j * row[moves])
+    return {(int(name.real), int(name.imag)) for name in names[np.isfinite(names)].tolist()}
+
+
 def blocks_under(area: shapely.Geometry) -> list[BlockId]:
     """The blocks that a small area touches."""
     west, south, east, north = (int(bound // BLOCK_M) for bound in area.bounds)
