@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
-from scipy import special
+from scipy import ndimage, special
 
 from gis_gradecross.analysis.fitness import unfitness
 from gis_gradecross.analysis.measure import intersection_points
@@ -106,7 +106,8 @@ def _fine_grid(
 
 
 def _edges(heights: Array) -> Array:
-    whole = np.nan_to_num(fill_gaps(heights, np.inf))
+    nearest = ndimage.distance_transform_edt(np.isnan(heights), return_indices=True)[1]
+    whole = np.nan_to_num(heights[tuple(nearest)])
     grey = np.rint(255 * (whole - whole.min()) / max(np.ptp(whole), 1e-3))
     strength = roberts_cross(denoise(grey))
     return strength > np.percentile(strength, EDGE_PERCENTILE)

@@ -30,13 +30,7 @@ def check_sight(
     job: Job, sight_tasks: Sequence[SightTask], advance: Advance
 ) -> dict[str, list[Row]]:
     """The rows of sight lines and assets, by layer. More ground is read where they need it."""
-    areas = [sight_task.area for sight_task in sight_tasks]
-    surfaces: dict[BlockId, BlockIndex] = {}
-    if sight_tasks:
-        outer = _outside_corridor(job, areas)
-        rest = [*_unread(job, job.plan.boxes, outer), *_skipped(job, areas)]
-        job.read(rest, job.beyond, job.beyond)
-        job.read(list(_unread(job, job.plan.surfaces, areas, again=True)), surfaces, {})
+    blocks, surfaces = read_under(job, [sight_task.area for sight_task in sight_tasks])
     groups = defaultdict(list)
     for sight_task in sight_tasks:
         place = sight_task.layout.place
@@ -44,10 +38,7 @@ def check_sight(
     tasks = []
     for group in groups.values():
         under = sorted({name for sight_task in group for name in blocks_under(sight_task.area)})
-        held = (
-            _block_indexes(job, under, [job.beyond, job.blocks]),
-            _block_indexes(job, under, [surfaces]),
-        )
+        held = [{name: each[name] for name in under if name in each} for each in (blocks, surfaces)]
         recipe = to_bytes(group), held
         tasks.append(job.task(recipe, len(group) * _CROSSING_S, run_sight_tasks, group, *held))
     failures = job.workers.run(tasks, advance)
@@ -60,6 +51,22 @@ def check_sight(
         for name, rows in task.result().items():
             layers[name] += rows
     return layers
+
+
+def read_under(
+    job: Job, areas: Sequence[shapely.Geometry]
+) -> tuple[dict[BlockId, BlockIndex], dict[BlockId, BlockIndex]]:
+    """The blocks of the scans under some areas, in the corridor or not; and of surface models."""
+    under = {name for area in areas for name in blocks_under(area)}
+    surfaces: dict[BlockId, BlockIndex] = {}
+    if areas:
+        unread = _unread(job, job.plan.boxes, _outside_corridor(job, areas))
+        job.read([*unread, *_skipped(job, under)], job.beyond, job.beyond)
+        job.read(list(_unread(job, job.plan.surfaces, areas, again=True)), surfaces, {})
+    return (
+        _block_indexes(job, under, [job.beyond, job.blocks]),
+        _block_indexes(job, under, [surfaces]),
+    )
 
 
 def _outside_corridor(job: Job, areas: Sequence[shapely.Geometry]) -> list[shapely.Geometry]:
@@ -98,9 +105,8 @@ def _unread(
             yield ReadTask(scan, piece, tuple(own), crs)
 
 
-def _skipped(job: Job, areas: Sequence[shapely.Geometry]) -> Iterator[ReadTask]:
-    """The points that the first pass skipped, where they share a block with the areas."""
-    under = {name for area in areas for name in blocks_under(area)}
+def _skipped(job: Job, under: set[BlockId]) -> Iterator[ReadTask]:
+    """The points that the first pass skipped, where they reach into some blocks."""
     for read_task, runs in job.skipped:
         pieces: list[Piece] = []
         for run in (run for run in runs if run.blocks & under):

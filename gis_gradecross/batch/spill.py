@@ -12,7 +12,7 @@ import shapely
 
 from gis_gradecross.core.types import Array
 from gis_gradecross.read.scan import Piece, Scan, Skipped
-from gis_gradecross.terrain.blocks import BLOCK_M, BlockId, cell_of, pack, thinned
+from gis_gradecross.terrain.blocks import BLOCK_M, BlockId, cell_of, is_overfull, pack, thinned
 from gis_gradecross.track.stretch import REACH_M
 
 MASK_SIDE = 32
@@ -119,10 +119,20 @@ class KeyRange:
 
 def load(runs: Sequence[KeyRange], block_points: int) -> Array:
     """The sorted keys of some of the runs of a block that has `block_points` in all."""
-    parts = [
-        thinned(np.fromfile(run.path, "<u8", run.count, offset=8 * run.first), block_points)
-        for run in runs
-    ]
-    keys = np.concatenate(parts) if parts[1:] else parts[0]
+    if is_overfull(block_points):
+        keys = np.concatenate([thinned(_read([run]), block_points) for run in runs])
+    else:
+        keys = _read(runs)
     keys.sort(kind="stable")  # This kind merges runs that are sorted already.
+    return keys
+
+
+def _read(runs: Sequence[KeyRange]) -> Array:
+    keys, first = np.empty(sum(run.count for run in runs), "<u8"), 0
+    for run in runs:
+        with run.path.open("rb") as file:
+            file.seek(keys.itemsize * run.first)
+            own = keys[first : (first := first + run.count)]
+            if file.readinto(own.data) < own.nbytes:
+                raise EOFError(run.path)
     return keys

@@ -58,28 +58,23 @@ def step_features(corridor: Corridor, strip: Strip) -> Steps:
     column = across + round(STRIP_REACH_M / STRIP_CELL_M)
     row = np.arange(0, len(strip.height_m), round(STEP_M / STRIP_CELL_M))
 
-    def lines(grid: Array, angle: Array) -> Array:
-        shift = np.rint(across / np.tan(angle)).astype(np.intp)
-        return grid.take(np.clip(row[:, None] + shift, 0, len(grid) - 1) * grid.shape[1] + column)
+    def lines(angle: Array, *grids: Array) -> list[Array]:
+        shift, (rows, columns) = np.rint(across / np.tan(angle)).astype(np.intp), grids[0].shape
+        index = np.clip(row[:, None] + shift, 0, rows - 1) * columns + column
+        return [grid.take(index) for grid in grids]
 
     def bumpiness(heights: Array) -> Array:
-        bends = ndimage.correlate1d(heights, [-0.5, 0, 0, 1, 0, 0, -0.5], axis=1, mode="nearest")
-        return np.minimum(np.abs(bends), 0.3)
+        padded = np.hstack([heights[:, [0] * 3], heights, heights[:, [-1] * 3]])
+        return np.minimum(np.abs(heights - (padded[:, :-6] + padded[:, 6:]) / 2), 0.3)
 
     cost = []
     for angle in ANGLES:
-        unusual = np.minimum(np.abs(lines(strip.anomaly_m, angle)), 0.2).mean(axis=1)
-        cost.append(bumpiness(lines(strip.height_m, angle)).mean(axis=1) - 0.1 * unusual)
+        height, anomaly = lines(angle, strip.height_m, strip.anomaly_m)
+        cost.append((bumpiness(height) - 0.1 * np.minimum(np.abs(anomaly), 0.2)).mean(axis=1))
     angle = ANGLES[ndimage.uniform_filter1d(np.array(cost), 3, axis=1).argmin(axis=0)]
-    height, anomaly, roughness, brightness, relief = (
-        lines(grid, angle[:, None])
-        for grid in (
-            strip.height_m,
-            strip.anomaly_m,
-            strip.roughness,
-            strip.brightness,
-            strip.relief_m,
-        )
+    height, anomaly, roughness, brightness, relief = lines(
+        angle[:, None],
+        *(strip.height_m, strip.anomaly_m, strip.roughness, strip.brightness, strip.relief_m),
     )
     t = across * STRIP_CELL_M
     on_track = np.abs(t) <= 1.0

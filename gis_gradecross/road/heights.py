@@ -79,7 +79,7 @@ class Ribbon:
         terms = [(a, _SHAPE_KNOT_M, b) for a, b in zip(starts, shapes, strict=True)]
         columns, values = [], []
         for start, knot_m, shape in [(0, _KNOT_M, 1.0), *terms]:
-            knot, past = np.divmod(along_m / knot_m, 1)
+            past, knot = np.modf(along_m / knot_m)
             columns += [start + knot, start + knot + 1]
             values += [(1 - past) * shape, past * shape]
         return _rows(np.array(values), np.array(columns), self.size)
@@ -124,8 +124,8 @@ class Sheet:
 
     def basis(self, places: Array) -> sparse.csr_array:
         """Bilinear; nothing where there are no knots."""
-        (row, down), (column, right) = (
-            np.divmod(np.clip(index, 0, length - 1.001), 1)
+        (down, row), (right, column) = (
+            np.modf(np.clip(index, 0, length - 1.001))
             for index, length in zip(self._indices(places), self._knot.shape, strict=True)
         )
         a, b = np.array([[0, 0, 1, 1], [0, 1, 0, 1]])[..., None]

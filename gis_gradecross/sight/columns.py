@@ -26,7 +26,7 @@ from gis_gradecross.sight.masks import (
     square_of,
 )
 from gis_gradecross.sight.solids import HEADROOM_M, SHRUB_M, STANDING_M, Tops
-from gis_gradecross.terrain.blocks import BLOCK_CELLS, CELL_M, Block
+from gis_gradecross.terrain.blocks import BLOCK_CELLS, CELL_M, Block, cell_of
 from gis_gradecross.terrain.filters import extreme
 from gis_gradecross.terrain.mu import run_starts
 
@@ -70,10 +70,15 @@ class Columns:
     spacing_m: float
 
     @cached_property
+    def reach(self) -> Array:
+        """By entry, the level above which a line meets nothing."""
+        return np.maximum(np.where(self.layers > 0, self.top, -np.inf), self.solid_to)
+
+    @cached_property
     def square_ceiling(self) -> Array:
         """A line that is higher meets nothing in this square or the next."""
-        reach = np.r_[np.where(self.layers > 0, self.top, self.solid_to), -np.inf].astype("f4")
-        cells = reach[self.entry].reshape(SQUARES, SQUARE_CELLS, -1).max(axis=1)
+        reach = np.r_[self.reach, -np.inf].astype("f4")
+        cells = reach.take(self.entry).reshape(SQUARES, SQUARE_CELLS, -1).max(axis=1)
         squares = reduce(np.maximum, (cells[:, n::SQUARE_CELLS] for n in range(SQUARE_CELLS)))
         return ndimage.maximum_filter(squares, 3, mode="constant", cval=np.inf)
 
@@ -186,7 +191,7 @@ def _from_surface(
 
 
 def _runs(block: Block) -> tuple[Array, Array, Array]:
-    cell = block.keys.view("<u2")[3::4]
+    cell = cell_of(block.keys)
     first = run_starts(cell)
     return cell[first].astype(np.intp), first, np.diff(first, append=len(cell))
 

@@ -8,7 +8,7 @@ import numpy as np
 from gis_gradecross.core.types import Array
 from gis_gradecross.sight.columns import LAYER_M, LAYERS, Columns
 from gis_gradecross.sight.masks import SQUARE_CELLS
-from gis_gradecross.sight.solids import STANDING_M
+from gis_gradecross.sight.solids import HEADROOM_M, STANDING_M
 from gis_gradecross.terrain.blocks import BLOCK_CELLS, BLOCK_M, CELL_M, BlockId
 from gis_gradecross.terrain.mu import run_starts
 
@@ -73,9 +73,11 @@ class Scenery:
         """
         level = np.full(len(place), np.nan)
         for columns, chosen, row, column in self._by_block(place.real, place.imag):
-            coarse = columns.square_ground[row // SQUARE_CELLS, column // SQUARE_CELLS]
-            fine = columns.floor[row // 2, column // 2]
-            level[chosen] = fine if where_seen else np.where(np.isnan(fine), coarse, fine)
+            fine = _floor(columns, row, column)
+            if not where_seen:
+                coarse = columns.square_ground[row // SQUARE_CELLS, column // SQUARE_CELLS]
+                fine = np.where(np.isnan(fine), coarse, fine)
+            level[chosen] = fine
         return level
 
     def window(self, west: int, south: int, side_m: int) -> Array:
@@ -107,12 +109,23 @@ class Scenery:
         parts = []
         for columns, chosen, row, column in self._by_block(x, y):
             entry = columns.entry.take(row * BLOCK_CELLS + column)
-            level, layers = z[chosen], columns.layers.take(entry)
-            in_foliage = (layers >> _layer(level, columns.ground.take(entry))) & 1 > 0
-            reach = np.where(in_foliage, columns.top.take(entry), columns.solid_to.take(entry))
-            if len(met := np.flatnonzero((entry >= 0) & (level < reach))):
-                parts.append(_hits(columns, entry[met], level[met], station_m[chosen[met]]))
+            parts += _hits(columns, entry, z[chosen], station_m[chosen])
         return Hits.concatenate(parts)
+
+    def probe_around(
+        self, x: Array, y: Array, z: Array, station_m: Array, under_m: float
+    ) -> tuple[Hits, Hits, Array]:
+        """The same; the crowns that they pass just under; and their heights above seen ground."""
+        parts, crowns, height_m = [], [], np.full(len(z), np.nan)
+        for columns, chosen, row, column in self._by_block(x, y):
+            entry, level = columns.entry.take(row * BLOCK_CELLS + column), z[chosen]
+            height_m[chosen] = own_m = level - _floor(columns, row, column)
+            own = station_m[chosen]
+            parts += _hits(columns, entry, level, own)
+            high = np.flatnonzero(~(own_m + under_m < HEADROOM_M))
+            crowns += _hits(columns, entry[high], level[high] + under_m, own[high])
+        above = Hits.concatenate(crowns)
+        return Hits.concatenate(parts), above.take(above.hangs), height_m
 
     def _by_block(self, x: Array, y: Array) -> Iterator[tuple[Columns, Array, Array, Array]]:
         """Each block with data, the indices of the places in it, and their rows and columns."""
@@ -128,13 +141,24 @@ class Scenery:
                 yield columns, chosen, row[chosen] & 255, column[chosen] & 255
 
 
+def _floor(columns: Columns, row: Array, column: Array) -> Array:
+    return columns.floor.take((row >> 1) * BLOCK_M + (column >> 1))
+
+
 def _layer(level: Array, ground: Array) -> Array:
     return np.fmin(np.fmax((level - ground) / LAYER_M, 0), LAYERS - 1).astype(np.uint32)
 
 
-def _hits(columns: Columns, entry: Array, level: Array, station_m: Array) -> Hits:
-    """One for each cell that samples lie in. They come in the order of their lines."""
-    order = np.argsort(entry, kind="stable")
+def _hits(columns: Columns, entry: Array, level: Array, station_m: Array) -> Iterator[Hits]:
+    """One for each cell in which samples meet anything. They come in the order of their lines."""
+    met = np.flatnonzero((entry >= 0) & (level < columns.reach.take(entry)))
+    entry, level = entry[met], level[met]
+    in_foliage = columns.layers.take(entry) >> _layer(level, columns.ground.take(entry)) & 1 > 0
+    is_in = level < np.where(in_foliage, columns.top.take(entry), columns.solid_to.take(entry))
+    if not is_in.any():
+        return
+    entry, level, station_m = entry[is_in], level[is_in], station_m[met[is_in]]
+    order = np.argsort(entry.astype(np.uint16), kind="stable")  # Which takes linear time.
     starts = run_starts(entry[order])
     first, last = order[starts], order[np.r_[starts[1:], len(order)] - 1]
     entry, level = entry[first], level[first]
@@ -147,7 +171,7 @@ def _hits(columns: Columns, entry: Array, level: Array, station_m: Array) -> Hit
     top = np.minimum(top, columns.top[entry])
     hangs = level >= solid_to
     is_thin = hangs & (np.bitwise_count(layers << 2 >> layer & 31) < 2)
-    return Hits(
+    yield Hits(
         *(station_m[first], station_m[last], columns.place[entry]),
         *(top, top - ground, top - level, hangs, is_thin, np.full(len(entry), columns.spacing_m)),
     )

@@ -19,7 +19,6 @@ from gis_gradecross.sight.endings import (
 from gis_gradecross.sight.layout import Layout
 from gis_gradecross.sight.obstacles import first_bush_m, longest_hidden_m, sort_hits
 from gis_gradecross.sight.scenery import Hits, Scenery
-from gis_gradecross.sight.solids import HEADROOM_M
 from gis_gradecross.sight.track_level import TrackLevel
 
 OBSTRUCTION, UNSEEN, OPEN = "obstruction", "unseen", "open"
@@ -138,13 +137,15 @@ def _spaced(offset: Array) -> Array:
 def _cast(
     scenery: Scenery, driver: Driver, targets: Targets, fan: Array
 ) -> tuple[Hits, Hits, float, float]:
-    """As `_along`, with the stations of the first line over unscanned ground and first low one."""
+    """What lines meet, and pass just under; the first over unscanned ground, and first low one."""
+    if not len(fan):
+        return Hits.join([]), Hits.join([]), np.inf, np.inf
     eyes, s = np.full(len(fan), driver.place), targets.s[fan]
-    hits, above, unseen_m, low_m = _along(
-        scenery, eyes, driver.z, targets.place[fan], targets.z[fan], s
-    )
+    xyz, line, unseen_m = _samples(scenery, eyes, driver.z, targets.place[fan], targets.z[fan])
+    hits, above, height_m = scenery.probe_around(*xyz, s[line], _UNDER_M)
+    low_m = np.bincount(line, height_m < LEVEL_DOUBT_M, len(s)) * _STRIDE_M / len(_WITHIN_STRIDE)
     blind, low = (s[each].min(initial=np.inf) for each in (unseen_m > _UNSEEN_M, low_m >= _LOW_M))
-    return hits, above, float(blind), float(low)
+    return _raised(hits), above, float(blind), float(low)
 
 
 def _beside(scenery: Scenery, driver: Driver, targets: Targets, hits: Hits, done_m: float) -> Hits:
@@ -154,18 +155,24 @@ def _beside(scenery: Scenery, driver: Driver, targets: Targets, hits: Hits, done
     edge = np.array([swept.argmin(), swept.argmax()])
     s = targets.s[edge, None]
     meets = ((hits.station_m <= s + 1) & (hits.last_m >= s - 2 * LONGEST_STEP_M)).any(axis=1)
+    if not meets.any():
+        return Hits.join([])
     edge, aside_m = edge[meets].repeat(len(_BESIDE_M)), np.outer([-1, 1], _BESIDE_M)[meets].ravel()
     shift = aside_m * 1j * offset[edge] / np.abs(offset[edge])
-    eye, target, station_m = driver.place + shift, targets.place[edge] + shift, np.inf + edge
-    return _along(scenery, eye, driver.z, target, targets.z[edge], station_m)[0]
+    eye, target = driver.place + shift, targets.place[edge] + shift
+    xyz, line, _ = _samples(scenery, eye, driver.z, target, targets.z[edge])
+    return _raised(scenery.probe(*xyz, np.full(len(line), np.inf)))
 
 
-def _along(
-    scenery: Scenery, eye: Array, eye_z: float, target: Array, target_z: Array, station_m: Array
-) -> tuple[Hits, Hits, Array, Array]:
-    """What lines meet, and pass just under; how much of each is unseen, and grazes the ground."""
-    if not len(target):
-        return Hits.join([]), Hits.join([]), np.empty(0), np.empty(0)
+def _raised(hits: Hits) -> Hits:
+    """With their heights above the real line, which lies above the samples."""
+    return replace(hits, cut_m=hits.cut_m - HIGHEST_TOP_M)
+
+
+def _samples(
+    scenery: Scenery, eye: Array, eye_z: float, target: Array, target_z: Array
+) -> tuple[tuple[Array, Array, Array], Array, Array]:
+    """Places where lines pass near anything, the line of each, and how much of each is unseen."""
     count = (np.abs(target - eye) / _STRIDE_M).astype(int) + 1
     starts, line = np.cumsum(count) - count, np.repeat(np.arange(len(count)), count)
     origin = np.array([eye.real, eye.imag, np.full(len(eye), eye_z - HIGHEST_TOP_M)])
@@ -176,13 +183,7 @@ def _along(
     lowest_z = middle[2] - np.abs(stride[2]) / 2 - LEVEL_DOUBT_M
     is_near, seen = scenery.screen(middle[0], middle[1], lowest_z)
     near = np.flatnonzero(is_near)
-    x, y, z = (middle[:, near, None] + stride[:, near, None] * _WITHIN_STRIDE).reshape(3, -1)
-    sampled = line[near].repeat(len(_WITHIN_STRIDE))
-    hits = scenery.probe(x, y, z, station_m[sampled])
-    height_m = z - scenery.ground(x + 1j * y, where_seen=True)
-    is_low, high = height_m < LEVEL_DOUBT_M, np.flatnonzero(~(height_m + _UNDER_M < HEADROOM_M))
-    above = scenery.probe(x[high], y[high], z[high] + _UNDER_M, station_m[sampled[high]])
-    low_m = np.bincount(sampled, is_low, len(count)) * _STRIDE_M / len(_WITHIN_STRIDE)
-    hits = replace(hits, cut_m=hits.cut_m - HIGHEST_TOP_M)
+    middle, stride = middle.take(near, axis=1), stride.take(near, axis=1)
+    x, y, z = np.stack([middle + stride * part for part in _WITHIN_STRIDE], -1).reshape(3, -1)
     unseen_m = np.add.reduceat(~seen, starts, dtype=int) * _STRIDE_M
-    return hits, above.take(above.hangs), unseen_m, low_m
+    return (x, y, z), line[near].repeat(len(_WITHIN_STRIDE)), unseen_m

@@ -27,6 +27,7 @@ CORRIDOR = "corridor"
 NODATA = -9999.0
 
 _SOFTWARE = "gradecross"
+_NO_OVERVIEW_CELLS = 512
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,10 @@ def write_cog(path: Path, raster: Raster, crs: str) -> None:
             predictor="yes",
             blocksize=256,
             sparse_ok=True,
+            overviews="auto" if max(rows, columns) > _NO_OVERVIEW_CELLS else "none",
             overview_resampling="average",
         ) as file:
-            file.write(np.nan_to_num(raster.values, nan=NODATA), 1)
+            file.write(np.where(np.isnan(raster.values), NODATA, raster.values), 1)
             file.units = ("metre",)
             file.update_tags(TIFFTAG_SOFTWARE=_SOFTWARE)
         path.write_bytes(memory.read())

@@ -6,6 +6,7 @@ percentile needs. It also erases the order in which the points came, so no resul
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import shapely
@@ -96,6 +97,14 @@ class Block:
         """The points picked by a mask or by rising indices."""
         return Block(self.id, self.keys[chosen])
 
+    def within(self, columns: Array, rows: Array) -> "Block":
+        """The points from the first of two columns and rows, up to the second."""
+        cells = np.arange(*rows)[:, None] * BLOCK_CELLS + columns
+        spans = np.searchsorted(
+            self.keys, (cells.astype(np.uint64) << 48) - (cells == BLOCK_CELLS**2)
+        )
+        return Block(self.id, np.concatenate([self.keys[:0], *(self.keys[a:b] for a, b in spans)]))
+
     def _bits(self, shift: int, width: int) -> Array:
         return (self.keys >> shift).view("<i4")[::2] & (1 << width) - 1
 
@@ -116,9 +125,20 @@ class Block:
         return (self._fine(1) + 0.5) / _FINE_PER_M + self.id[1] * BLOCK_M
 
     def regridded(self, cell_m: float) -> Array:
-        """Sorted keys of cell << 24 | millimetres above `LOWEST_M`. `cell_m` is a power of two."""
+        """Keys of cell << 24 | millimetres above `LOWEST_M`, cell by cell and rising in each.
+
+        `cell_m` is a power of two.
+        """
         if cell_m == CELL_M:
             return (self.keys >> 24).view(np.int64)
+        if cell_m == CELL_M / 2:  # The points of one quarter of each cell are in order already.
+            low = self.keys.view("<u4")[::2] & (1 << 23 | 1 << 18)
+            quarters = []
+            for north, east in product((0, 1), repeat=2):
+                own = (self.keys.compress(low == north << 23 | east << 18) >> 24).view(np.int64)
+                own += (own & 0xFF << 24) + 3 * (own & 0xFF << 32)
+                quarters.append(own + (north * 2 * BLOCK_CELLS + east << 24))
+            return np.concatenate(quarters)
         shift = round(cell_m * _FINE_PER_M).bit_length() - 1
         cell = (self._fine(1) >> shift) * round(BLOCK_M / cell_m) + (self._fine(0) >> shift)
         return np.sort(cell.astype(np.int64) << 24 | self._bits(24, 24))
@@ -168,9 +188,14 @@ def blocks_under(area: shapely.Geometry) -> list[BlockId]:
     return list(zip(column[touched].tolist(), row[touched].tolist(), strict=True))
 
 
+def is_overfull(block_points: int) -> bool:
+    """Whether a block is to be thinned."""
+    return block_points > MAX_BLOCK_POINTS
+
+
 def thinned(keys: Array, block_points: int) -> Array:
     """The keys that are kept, of a block that has `block_points` in all."""
-    if block_points <= MAX_BLOCK_POINTS:
+    if not is_overfull(block_points):
         return keys
     # Choosing by a hash of the point keeps the result independent of their order.
     share = MAX_BLOCK_POINTS / block_points

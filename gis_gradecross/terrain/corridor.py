@@ -62,7 +62,10 @@ class Corridor:
 
     def bed_level_m(self, s: Array) -> Array:
         """The height that the track bed would have with no crossing on it."""
-        return np.asarray(np.interp(s, self.stations(_LEVEL_STEP_M), self._bed_levels_m))
+        levels_m = self._bed_levels_m  # They are evenly spaced, so need no search.
+        index = np.clip((s - self.frame.start_m) / _LEVEL_STEP_M, 0, len(levels_m) - 1)
+        below = index.astype(np.intp)
+        return levels_m[below] + (index - below) * np.diff(levels_m, append=0)[below]
 
     @cached_property
     def _bed_levels_m(self) -> Array:

@@ -17,7 +17,7 @@ def binned(row: Array, column: Array, shape: tuple[int, int], values: Array | No
 def _nearest_cells(row: Array, column: Array, shape: tuple[int, int]) -> Array:
     """Flat indices; one past the last for what is off the grid."""
     row, column = np.rint(row).astype(np.intp), np.rint(column).astype(np.intp)
-    inside = (row >= 0) & (row < shape[0]) & (column >= 0) & (column < shape[1])
+    inside = (row.view(np.uintp) < shape[0]) & (column.view(np.uintp) < shape[1])
     return np.where(inside, row * shape[1] + column, shape[0] * shape[1])
 
 
@@ -45,16 +45,18 @@ def blurred(grid: Array, sigma_cells: float | tuple[float, float]) -> Array:
 
 def extreme(of_two: np.ufunc, grid: Array, window: int) -> Array:
     """The least or greatest value in an odd square window. Five times as fast as SciPy."""
-    grid = np.pad(grid, window // 2, mode="edge")
-    flat, done = grid.ravel(), 1
+    (rows, columns), half = grid.shape, window // 2
+    padded = np.empty((rows + window, columns + 2 * half), grid.dtype)
+    inner = padded[:, half : half + columns]
+    inner[:half], inner[half : half + rows], inner[half + rows :] = grid[0], grid, grid[-1]
+    padded[:, :half], padded[:, half + columns :] = inner[:, :1], inner[:, -1:]
+    flat, width, done = padded.ravel(), padded.shape[1], 1
     while done < window:
         step = min(done, window - done)
-        for lag in step, step * grid.shape[1]:
+        for lag in step, step * width:
             flat = of_two(flat[:-lag], flat[lag:])
         done += step
-    return np.append(flat, flat[: window - 1]).reshape(-1, grid.shape[1])[
-        :, : grid.shape[1] - window + 1
-    ]
+    return flat[: rows * width].reshape(rows, width)[:, :columns]
 
 
 def local_mean(sums: Array, weights: Array, sigma_cells: float | tuple[float, float]) -> Array:

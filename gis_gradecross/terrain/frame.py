@@ -12,6 +12,7 @@ from gis_gradecross.core.types import Array
 
 _GUESS_CELL_M = 6.0
 _GUESS_STRIDE = 3
+_FEW_PAIRS = 60_000
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,9 @@ class Frame:
 
     def _nearby_vertex(self, point: Array) -> Array:
         """Search once for each coarse cell that holds points, not once for each point."""
-        if not len(point):
-            return np.empty(0, np.intp)
+        if len(point) * len(self.vertices) < _FEW_PAIRS:
+            apart = point[:, None] - self.vertices[::_GUESS_STRIDE]
+            return (apart.real**2 + apart.imag**2).argmin(axis=1) * _GUESS_STRIDE
         column = np.floor(point.real / _GUESS_CELL_M).astype(np.intp)
         row = np.floor(point.imag / _GUESS_CELL_M).astype(np.intp)
         west, south, rows = column.min(), row.min(), np.ptp(row) + 1

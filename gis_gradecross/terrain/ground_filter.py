@@ -22,7 +22,7 @@ _SIDE = BLOCK_CELLS // 2
 
 def find_ground(cell: Array, z: Array, kind: Array) -> Array:
     """A progressive morphological filter on a one-metre grid."""
-    metre = cell // BLOCK_CELLS // 2 * _SIDE + cell % BLOCK_CELLS // 2
+    metre = cell // (2 * BLOCK_CELLS) * _SIDE + (cell & BLOCK_CELLS - 1) // 2
     lowest = np.full((_SIDE, _SIDE), np.inf, np.float32)
     np.minimum.at(lowest.ravel(), metre, z := z.astype(np.float32))
     known = np.where(np.isinf(lowest), -np.inf, lowest)
@@ -30,7 +30,7 @@ def find_ground(cell: Array, z: Array, kind: Array) -> Array:
     # Left in, a few low strays would make all the ground around them look like a roof.
     pits = np.flatnonzero(lowest < floor)
     lowest.flat[pits[_is_alone(lowest, pits, lowest.flat[pits])]] = np.inf
-    is_ground = (z >= floor.flat[metre]) & (z <= _ceiling(lowest).flat[metre])
+    is_ground = (z >= floor.take(metre)) & (z <= _ceiling(lowest).take(metre))
     is_ground &= kind != Kind.OBJECT
     claimed = np.flatnonzero((kind == Kind.GROUND) & ~is_ground)
     is_ground[claimed] = ~_is_alone(lowest, metre[claimed], z[claimed])
@@ -52,6 +52,8 @@ def _ceiling(lowest: Array) -> Array:
 
 def _is_alone(lowest: Array, metre: Array, z: Array) -> Array:
     """Whether hardly anything near each of these places is at its height."""
+    if not len(metre):
+        return np.zeros(0, bool)
     padded = np.pad(lowest, _COMPANY_REACH_M, constant_values=np.inf)
     around = sliding_window_view(padded, (2 * _COMPANY_REACH_M + 1,) * 2)[np.divmod(metre, _SIDE)]
     return (abs(around - z[:, None, None]) < _COMPANY_HEIGHT_M).sum(axis=(1, 2)) < _LEAST_COMPANY

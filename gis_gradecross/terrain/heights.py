@@ -14,7 +14,6 @@ from gis_gradecross.terrain.blocks import (
     Block,
     BlockId,
     blocks_under,
-    cell_of,
 )
 from gis_gradecross.terrain.cells import BlockAt
 from gis_gradecross.terrain.mu import fill_gaps, mu_grid
@@ -73,13 +72,10 @@ def heights_around(x: float, y: float, block_at: BlockAt, grids: Grids) -> Raste
     reach_m = np.ceil(CROSSING_REACH_M / step_m) * step_m
     west, south = np.round(np.array([x, y]) / step_m) * step_m - reach_m
 
+    box = np.array([[-FILL_M], [2 * reach_m + FILL_M]]) + np.array([west, south])
+
     def near(block_id: BlockId) -> Block:
-        block = block_at(block_id)
-        centres = (np.arange(BLOCK_CELLS) + 0.5) * CELL_M
-        columns, rows = (
-            abs(centres + index * BLOCK_M - edge - reach_m) < reach_m + FILL_M
-            for index, edge in zip(block_id, (west, south), strict=True)
-        )
-        return block.take(np.outer(rows, columns).ravel().take(cell_of(block.keys)))
+        cells = (box - np.multiply(block_id, BLOCK_M)) / CELL_M
+        return block_at(block_id).within(*cells.clip(0, BLOCK_CELLS).astype(int).T)
 
     return heights(near, (float(west), float(south)), 2 * reach_m, cell_m, grids.settings)

@@ -39,14 +39,15 @@ def find_seams(cells: Cells) -> list[Seam]:
     count = binned(row, column, shape)
     height_m = binned(row, column, shape, cells.z - cells.z[0]) / np.where(count, count, np.nan)
     cell = np.full(shape, -1)
-    cell[row, column] = np.arange(len(cells))
-    seams = []
-    for heights, index, east in (height_m, cell, 1), (height_m.T, cell.T, 1j):
+    cell.put(row * shape[1] + column, np.arange(len(cells)))
+    seams, source = [], cells.source.take(cell) if np.ptp(cells.source) else None
+    for turn, east in (np.asarray, 1), (np.transpose, 1j):
+        heights, index = turn(height_m), turn(cell)
         rise_m = np.diff(heights)
         excess_m = rise_m[:, 1:-1] - (rise_m[:, :-2] + rise_m[:, 2:]) / 2
         steps = list(_along_grid(excess_m))
-        if np.ptp(cells.source):
-            steps += _between_scans(excess_m, index[:, 1:-2], index[:, 2:-1], cells)
+        if source is not None:
+            steps += _between_scans(excess_m, index, turn(source), cells)
         for step_m, along, across in steps:
             places = (across + 2) * east + (along + 0.5) * 1j / east
             seams.append(Seam(abs(step_m), corner + places))
@@ -54,10 +55,10 @@ def find_seams(cells: Cells) -> list[Seam]:
 
 
 def _between_scans(
-    excess_m: Array, before: Array, after: Array, cells: Cells
+    excess_m: Array, index: Array, source: Array, cells: Cells
 ) -> Iterator[tuple[float, Array, Array]]:
-    """`before` and `after` index the cells on each side of every rise; -1 is none."""
-    differ = cells.source[before] != cells.source[after]
+    """The grid `index` has a cell of each square metre, or -1, and `source` has its scan."""
+    before, after, differ = index[:, 1:-2], index[:, 2:-1], source[:, 1:-2] != source[:, 2:-1]
     along, across = np.nonzero(differ & (before >= 0) & (after >= 0))
     sides = np.c_[before[along, across], after[along, across]]
     pairs = cells.source[sides]

@@ -114,11 +114,11 @@ def rails_show(corridor: Corridor, network: Network, s: Array) -> Array:
 
 def cheapest_path(cost: Array, change_cost: Array) -> Array:
     """The state at each step of a chain that has the least total cost (Viterbi's algorithm)."""
-    total, came_from = cost[0], []
+    total, came_from, states = cost[0], [], np.arange(cost.shape[1])
     for step_cost in cost[1:]:
         options = total + change_cost
         came_from.append(options.argmin(axis=1))
-        total = options.min(axis=1) + step_cost
+        total = options[states, came_from[-1]] + step_cost
     path = [int(total.argmin())]
     for previous in reversed(came_from):
         path.append(previous[path[-1]])

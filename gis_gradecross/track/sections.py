@@ -110,7 +110,9 @@ def _windows(grid: Array) -> Array:
 
 
 def _median(windows: Array) -> Array:
-    return np.sort(np.ascontiguousarray(windows))[..., windows.shape[-1] // 2]
+    ordered = np.array(windows, order="C")
+    ordered.sort()
+    return ordered[..., windows.shape[-1] // 2]
 
 
 def _spread(windows: Array) -> Array:
@@ -124,4 +126,5 @@ def _steady_grades(height_m: Array) -> tuple[Array, Array, Array]:
     lag = rows // 2
     grade = _median(windows[..., lag:] - windows[..., :-lag]) / (lag * _ROW_M)
     rest_m = windows - grade[..., None] * (np.arange(rows, dtype=np.float32) - lag) * _ROW_M
-    return _median(rest_m), grade, _spread(rest_m)
+    level_m = _median(rest_m)
+    return level_m, grade, _median(np.abs(rest_m - level_m[..., None]))

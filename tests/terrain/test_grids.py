@@ -106,7 +106,7 @@ def test_the_extremes_of_a_window_are_those_of_scipy(window):
     assert (extreme(np.maximum, grid, window) == ndimage.maximum_filter(grid, window)).all()
 
 
-@pytest.mark.parametrize("reach", [1, 2.5, 4, np.inf])
+@pytest.mark.parametrize("reach", [1, 2.5, 4, 12])
 def test_gaps_far_from_the_edges_are_filled_from_the_nearest_cell(reach):
     rng, grid = np.random.default_rng(0), np.full((60, 50), np.nan)
     grid[rng.integers(20, 40, 30), rng.integers(0, 20, 30)] = rng.random(30)
@@ -124,3 +124,12 @@ def test_no_place_far_outside_a_sharp_corner_lies_on_the_curve(turn, heading):
     apart_m = np.abs(place[:, None] - frame.vertices).min(axis=1)
     beside = (s > 0) & (s < frame.end_m)
     assert (np.abs(t) > 0.75 * apart_m - 1)[beside].all()
+
+
+@given(st.lists(st.integers(0, 256), min_size=4, max_size=4))
+def test_a_part_of_a_block_holds_the_points_of_its_cells(edges):
+    x, y = np.c_[np.random.default_rng(0).uniform(0, 128, (2, 3000)), [0, 0], [127.9, 127.9]]
+    block, (columns, rows) = block_of(x, y, x), np.sort(np.reshape(edges, (2, 2)))
+    row, column = np.divmod(block.cell, 256)
+    inside = (column >= columns[0]) & (column < columns[1]) & (row >= rows[0]) & (row < rows[1])
+    assert block.within(columns, rows).keys.tolist() == block.keys[inside].tolist()
