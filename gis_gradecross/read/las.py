@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import IO
 
 import laspy
-import lazrs
 import numpy as np
 import shapely
 from laspy import DecompressionSelection as Layer
@@ -21,8 +20,9 @@ from gis_gradecross.core.types import Array
 from gis_gradecross.read.clocks import ADJUSTMENT_S, WEEK_S
 from gis_gradecross.read.crs import Overrides, pure_scale, unit_m
 from gis_gradecross.read.derived import ABOVE_GROUND
-from gis_gradecross.read.las_checks import check_record_counts, laszip_record, room_for_points
+from gis_gradecross.read.las_checks import check_record_counts, room_for_points
 from gis_gradecross.read.las_crs import stated_crs
+from gis_gradecross.read.las_records import Records, decode_chunk, has_uneven_chunks, read_records
 from gis_gradecross.read.locations import file_size, file_stamp, open_file
 from gis_gradecross.read.scan import (
     NotTerrainError,
@@ -105,19 +105,8 @@ class PointCloud(Scan):
             )
         return count
 
-    def _records(
-        self, piece: Piece, layers: Layer, batch: int
-    ) -> Iterator[tuple[laspy.LasHeader, laspy.PackedPointRecord]]:
-        with laspy.open(
-            self.open_file(),
-            laz_backend=laspy.LazBackend.Lazrs,
-            read_evlrs=False,
-            decompression_selection=layers,
-        ) as reader:
-            if piece.parts[0]:
-                reader.seek(piece.parts[0])
-            for done in range(0, piece.points, batch):
-                yield reader.header, reader.read_points(min(batch, piece.points - done))
+    def _records(self, piece: Piece, layers: Layer, batch: int) -> Records:
+        return read_records(self.open_file(), piece.parts[0], piece.points, layers, batch)
 
     def _read(self, piece: Piece) -> Iterator[Points]:
         any_usable = False
@@ -157,14 +146,16 @@ class PointCloud(Scan):
                 first += skipped.points
 
     def _skimmed(self, first: int, end: int, crs: str) -> Iterator[Skipped]:
-        scale = pure_scale(self.frame.crs, crs, *self.bounds[2:])
+        rest, scale = (
+            Piece(end - first, (first,)),
+            pure_scale(self.frame.crs, crs, *self.bounds[2:]),
+        )
         with reading(self.name):
-            for header, record in self._records(
-                Piece(end - first, (first,)), Layer.base(), BATCH_POINTS
-            ):
-                points = self._in_metres(self._decoded(header, record)[0], crs, scale)
-                yield Skipped(first, len(points), frozenset(blocks_of(points.x, points.y)))
-                first += len(points)
+            for header, record in self._records(rest, Layer.base(), BATCH_POINTS):
+                x, y = self._coordinates(header, record, "XY")
+                x, y = self._on_map(x, y, crs, scale)
+                yield Skipped(first, len(x), frozenset(blocks_of(x, y)))
+                first += len(x)
 
     def _from(self, start: int, batch: int = BATCH_POINTS) -> Iterator[Points]:
         """The usable points from an index on, in the order of the file."""
@@ -204,11 +195,7 @@ class PointCloud(Scan):
     ) -> tuple[Points, Array]:
         raw = record.array
         kind = _KIND_OF_CLASS.take(np.asarray(record["classification"]))
-        x, y, z = (
-            raw[axis] * scale + offset
-            for axis, scale, offset in zip("XYZ", header.scales, header.offsets, strict=True)
-        )
-        self._check_inside(x, y, z)
+        x, y, z = self._coordinates(header, record, "XYZ")
         points = Points(x, y, z, raw["intensity"], kind, raw["point_source_id"])
         usable = (kind != _NOISE) & (np.asarray(record["withheld"]) == 0)
         return points, usable
@@ -236,11 +223,15 @@ class PointCloud(Scan):
             found.append(record.array["gps_time"])
         return found
 
-    def _check_inside(self, *coordinates: Array) -> None:
-        """LAZ has no checksum: damage inside a file decodes to points all over the map."""
+    def _coordinates(
+        self, header: laspy.LasHeader, record: laspy.PackedPointRecord, axes: str
+    ) -> list[Array]:
+        """Checked, since LAZ has no checksum: damage decodes to points all over the map."""
+        scaling = zip(axes, header.scales, header.offsets, strict=False)
+        coordinates = [record.array[axis] * scale + offset for axis, scale, offset in scaling]
         units_m = [unit_m(self.frame.crs)] * 2 + [self.frame.z_unit_m]
         ranges = self.bounds[::2], self.bounds[1::2], self.z_range
-        for values, (low, high), unit in zip(coordinates, ranges, units_m, strict=True):
+        for values, (low, high), unit in zip(coordinates, ranges, units_m, strict=False):
             low, high = low - _FAR_OUTSIDE_M / unit, high + _FAR_OUTSIDE_M / unit
             if (values.min() < low or values.max() > high) and np.sum(
                 (values < low) | (values > high)
@@ -249,6 +240,7 @@ class PointCloud(Scan):
                     f"{self.name}: damaged; many of its points lie far outside the bounds in its "
                     "header. Copy it again, or mend the header with `pdal translate`."
                 )
+        return coordinates
 
     def surveyed_on(self, piece: Piece) -> date | None:
         return possible_day(self._gps_day(piece)) or super().surveyed_on(piece)
@@ -287,25 +279,12 @@ class Copc(PointCloud):
             total += nodes[index][2]
         return [Piece(sum(node[2] for node in group), tuple(group)) for group in groups.values()]
 
-    def _records(
-        self, piece: Piece, layers: Layer, batch: int
-    ) -> Iterator[tuple[laspy.LasHeader, laspy.PackedPointRecord]]:
+    def _records(self, piece: Piece, layers: Layer, batch: int) -> Records:
         with self.open_file() as file:
             header = laspy.LasHeader.read_from(file)
             for offset, size, count in piece.parts:
                 file.seek(offset)
-                yield header, decode_node(header, count, layers, file.read(size))
-
-
-def decode_node(
-    header: laspy.LasHeader, count: int, layers: Layer, content: bytes
-) -> laspy.PackedPointRecord:
-    """The points of one node of a COPC file."""
-    decoded = np.zeros(count * header.point_format.size, np.uint8)
-    lazrs.decompress_points_with_chunk_table(
-        content, laszip_record(header), decoded, [(count, len(content))], layers.to_lazrs()
-    )
-    return laspy.PackedPointRecord.from_buffer(decoded, header.point_format)
+                yield header, decode_chunk(header, count, layers, file.read(size))
 
 
 def open_point_cloud(path: Path, overrides: Overrides) -> PointCloud:
@@ -338,7 +317,7 @@ def cloud_from(
     check_height_step(name, header.scales[2] * frame.z_unit_m)
     (west, south, low), (east, north, high) = header.mins.tolist(), header.maxs.tolist()
     kind = Copc if header.vlrs.get_by_id("copc") and header.are_points_compressed else PointCloud
-    has_layers = header.are_points_compressed and header.point_format.id >= 6
+    has_layers = kind is PointCloud and header.are_points_compressed and header.point_format.id >= 6
     return kind(
         name,
         location,
@@ -350,5 +329,7 @@ def cloud_from(
         size=size,
         z_range=(low, high) if low or high else (-math.inf, math.inf),
         period=sidecars.period or named_period(name),
-        is_layered=has_layers and kind is PointCloud and isinstance(file, BufferedReader),
+        is_layered=has_layers
+        and not has_uneven_chunks(header)
+        and isinstance(file, BufferedReader),
     )

@@ -129,12 +129,14 @@ class Scan(ABC):
 
     def _in_metres(self, points: Points, crs: str, scale: float | None) -> Points:
         """Infinite where `crs` does not reach. `scale` is that of `pure_scale`."""
-        if self.frame.z_unit_m != 1:
-            points = replace(points, z=points.z * self.frame.z_unit_m)
+        x, y = self._on_map(points.x, points.y, crs, scale)
+        z = points.z if self.frame.z_unit_m == 1 else points.z * self.frame.z_unit_m
+        return replace(points, x=x, y=y, z=z)
+
+    def _on_map(self, x: Array, y: Array, crs: str, scale: float | None) -> tuple[Array, Array]:
         if scale is None:
-            x, y = convert(self.frame.crs, crs, points.x, points.y)
-            return replace(points, x=x, y=y)
-        return points if scale == 1 else replace(points, x=points.x * scale, y=points.y * scale)
+            return convert(self.frame.crs, crs, x, y)
+        return (x, y) if scale == 1 else (x * scale, y * scale)
 
 
 @contextmanager

@@ -11,7 +11,8 @@ from laspy import DecompressionSelection as Layer
 from gis_gradecross.core.types import Array
 from gis_gradecross.core.urls import without_secrets
 from gis_gradecross.read.crs import Overrides
-from gis_gradecross.read.las import Copc, PointCloud, cloud_from, decode_node
+from gis_gradecross.read.las import Copc, PointCloud, cloud_from
+from gis_gradecross.read.las_records import Records, decode_chunk
 from gis_gradecross.read.scan import Piece, reading
 from gis_gradecross.read.sidecars import Sidecars
 from gis_gradecross.services.client import Client
@@ -59,14 +60,12 @@ class RemoteCopc(Copc):
         cache = self.file.client.cache
         return sum(size for at, size, _ in piece.parts if self.file.key(at, size) not in cache)
 
-    def _records(
-        self, piece: Piece, layers: Layer, batch: int
-    ) -> Iterator[tuple[laspy.LasHeader, laspy.PackedPointRecord]]:
+    def _records(self, piece: Piece, layers: Layer, batch: int) -> Records:
         header = laspy.LasHeader.read_from(self.open_file())
 
         def fetch(node: tuple[int, int, int]) -> laspy.PackedPointRecord:
             offset, size, count = node
-            return self.file.read(offset, size, partial(decode_node, header, count, layers))
+            return self.file.read(offset, size, partial(decode_chunk, header, count, layers))
 
         first, *others = piece.parts
         yield header, fetch(first)  # Dating a piece takes no more.

@@ -48,7 +48,8 @@ class Frame:
 
     @cached_property
     def _curvatures(self) -> Array:
-        return np.gradient(np.unwrap(np.angle(self._directions)))
+        turns = np.angle(self._directions[1:] / self._directions[:-1])
+        return np.gradient(np.cumsum(np.append(0, turns)))
 
     @cached_property
     def _tree(self) -> KDTree:

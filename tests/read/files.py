@@ -2,6 +2,7 @@
 
 import geopandas as gpd
 import laspy
+import lazrs
 import numpy as np
 import rasterio
 import shapely
@@ -11,6 +12,7 @@ from scipy import ndimage
 from shapely import LineString
 
 from gis_gradecross.read.crs import WGS84, Overrides, convert, working_crs
+from gis_gradecross.read.las_checks import laszip_record
 from gis_gradecross.read.scans import open_scan
 
 UTM = "EPSG:32617"
@@ -32,6 +34,22 @@ def write_las(path, x, y, z, *, crs=UTM, scale=0.001, gps_time=None, standard_ti
         las[name] = values
     path.parent.mkdir(parents=True, exist_ok=True)
     las.write(path)
+    return path
+
+
+def with_uneven_chunks(path, cuts):
+    """Compress a LAZ file of format 6 again, as a COPC file is, but without its index."""
+    records, packing = laspy.read(path).points.array, lazrs.LazVlr.new_for_compression(6, 0, True)
+    with path.open("r+b") as file:
+        header = laspy.LasHeader.read_from(file)
+        file.seek(0)
+        start = file.read(header.offset_to_point_data)
+        file.seek(0)
+        file.write(start.replace(laszip_record(header), packing.record_data()))
+        file.truncate()
+        compressor = lazrs.LasZipCompressor(file, packing)
+        compressor.compress_chunks([chunk.tobytes() for chunk in np.split(records, cuts)])
+        compressor.done()
     return path
 
 

@@ -26,6 +26,7 @@ from tests.read.files import (
     pieces,
     plain,
     read,
+    with_uneven_chunks,
     write_las,
     write_tif,
 )
@@ -94,6 +95,14 @@ def test_pieces_hold_every_point_once(tmp_path, monkeypatch, suffix):
     scan = opened(write_las(tmp_path / f"a.{suffix}", x, y, z))
     sizes = [piece.points for piece in pieces(scan)]
     assert sizes[:5] == [50_000, *[12_500] * 4]
+    np.testing.assert_allclose(read(scan, "x"), x, rtol=0, atol=0.00051)
+
+
+def test_pieces_hold_every_point_once_where_chunks_differ_in_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(las, "PIECE_POINTS", 400)
+    x, y, z = plain(1500)
+    scan = opened(with_uneven_chunks(write_las(tmp_path / "a.laz", x, y, z), [70, 500, 1100]))
+    assert len(pieces(scan)) > 4
     np.testing.assert_allclose(read(scan, "x"), x, rtol=0, atol=0.00051)
 
 
