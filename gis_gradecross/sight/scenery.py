@@ -106,7 +106,7 @@ class Scenery:
 
     def probe(self, x: Array, y: Array, z: Array, station_m: Array) -> Hits:
         """What samples along lines of sight run into."""
-        parts = []
+        parts: list[Hits] = []
         for columns, chosen, row, column in self._by_block(x, y):
             entry = columns.entry.take(row * BLOCK_CELLS + column)
             parts += _hits(columns, entry, z[chosen], station_m[chosen])
@@ -116,7 +116,9 @@ class Scenery:
         self, x: Array, y: Array, z: Array, station_m: Array, under_m: float
     ) -> tuple[Hits, Hits, Array]:
         """The same; the crowns that they pass just under; and their heights above seen ground."""
-        parts, crowns, height_m = [], [], np.full(len(z), np.nan)
+        parts: list[Hits] = []
+        crowns: list[Hits] = []
+        height_m = np.full(len(z), np.nan)
         for columns, chosen, row, column in self._by_block(x, y):
             entry, level = columns.entry.take(row * BLOCK_CELLS + column), z[chosen]
             height_m[chosen] = own_m = level - _floor(columns, row, column)
