@@ -13,7 +13,7 @@ from gis_gradecross.sight.approach import Driver
 from gis_gradecross.sight.layout import Layout
 from gis_gradecross.sight.masks import DENSE_SPACING_M
 from gis_gradecross.sight.scenery import Hits
-from gis_gradecross.sight.solids import SAPLING_M, STANDING_M
+from gis_gradecross.sight.solids import SAPLING_M, SHRUB_M, STANDING_M
 from gis_gradecross.terrain.blocks import CELL_M
 
 _SIDEWAYS_CLEAR_M = 1.3
@@ -112,6 +112,8 @@ def first_bush_m(small: Hits, layout: Layout, driver: Driver) -> float:
     may_hide = (count * spacing_m**2 >= _BUSH_M2) & (count > 1) & (length_m > _TRUNK_M)
     if driver.is_moving:
         may_hide &= (length_m > _SMALL_TREE_M[0]) & (width_m > _TRUNK_M)
+    elif spacing_m > DENSE_SPACING_M:  # Such data hardly hits a post, and a slim tree but once.
+        may_hide |= np.bincount(group, small.height_m > SHRUB_M) == 0
     return float(small.station_m[may_hide[group]].min(initial=np.inf))
 
 

@@ -1,8 +1,13 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 import shapely
+
+from gis_gradecross.sight.approach import follow_approaches
+from gis_gradecross.sight.columns import columns_of
+from gis_gradecross.sight.scenery import Scenery
 
 EYE_M = 0.75 + 70.3
 SOUTH = shapely.LineString([(0, 0), (0, -200)])
@@ -135,3 +140,12 @@ def test_a_side_road_that_is_soon_lost_leaves_a_doubt(flat):
     roads = shapely.LineString([(0, 0), (0, 200)]), shapely.LineString([(0, 40), (-22, 40)])
     seen = _land(flat, *roads).top((-24, 29, -18, 35), 6).look(train_kmh=10, road_kmh=50)
     assert (seen.lines["approach", 1, -1]["status"], len(seen.approaches)) == ("not_observed", 2)
+
+
+def test_a_side_road_that_hooks_round_to_run_beside_the_road_is_followed(flat):
+    hook = shapely.LineString([(0, 22), (-8, 22), (-60, 200)])
+    land = _land(flat, shapely.LineString([(0, 0), (0, 200)]), hook)
+    block_at = land.block_at()
+    ways = follow_approaches(land.layout, Scenery(cache(lambda n: columns_of(block_at(n)))), 80)
+    ends = (way.place(80) - land.layout.place for way in ways)
+    assert min(hook.distance(shapely.Point(end.real, end.imag)) for end in ends) < 2

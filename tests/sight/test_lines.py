@@ -232,6 +232,13 @@ def test_scattered_returns_of_a_bush_in_thin_data_rule_out_clear_from_a_stop(fla
     assert land.look().lines["stopped", 1, 1]["status"] == "not_observed"
 
 
+def test_one_return_in_thin_data_may_be_a_slim_tree_to_a_driver_who_waits(flat):
+    lines = flat(density=2).add(60, 3.9, 1.9).look().lines
+    assert [lines[case, 1, 1]["status"] for case in ("stopped", "approach")] == [
+        *("not_observed", "clear")
+    ]
+
+
 def test_a_near_miss_leaves_a_doubt_though_nothing_else_is_in_the_way():
     s = np.arange(0, 200, 0.5)
     targets, driver = Targets(s, s + 0j, np.ones(len(s))), Driver(None, 7j, 1.0, is_moving=False)
