@@ -27,6 +27,7 @@ HEADER_WITHIN_ROWS = 100
 HEADER_WITHIN_CHARACTERS = 100_000
 
 _FIGURE = re.compile(r"[-+−]?[\d.,+]+['’]?")
+_TOTAL = r"(?i)\s*(grand |sub-?)?totals?( crossings)?[\W\d]*"
 
 IsHeader = Callable[[list[str]], bool]
 
@@ -140,12 +141,14 @@ def open_table(
 
 
 def without_idle_rows(columns: pd.DataFrame, table: Table) -> pd.DataFrame:
-    """Some columns of a table, less the rows that are wholly empty or repeat the header."""
-    first = columns.iloc[:, 0]
-    idle = columns.index[first.isna() if first.dtype == float else first.isin(["", first.name])]
+    """Some columns of a table, less the rows that are wholly empty, repeat the header or sum up."""
+    first = columns.iloc[:, :2]
+    idle = columns.index[(first.isna() | first.isin(["", first.columns[0]])).any(axis="columns")]
     if len(idle):
         cells = table.cells(table.header, idle)
-        idle = idle[((cells == "") | (cells == table.header)).all(axis="columns")]
+        labels = cells.iloc[:, :2].sum(axis="columns")
+        is_total = labels.astype(str).str.fullmatch(_TOTAL)
+        idle = idle[((cells == "") | (cells == table.header)).all(axis="columns") | is_total]
     return columns.drop(idle) if len(idle) else columns
 
 

@@ -117,6 +117,12 @@ def test_what_cannot_be_known_is_asked_for(tmp_path, text, options, cause):
         read_inventory(saved(tmp_path, text), InventoryOptions(**options))
 
 
+@pytest.mark.parametrize("last", ["Total,,,2", "TOTAL:,2,,", ",Grand total,,", "Totals (2),,,"])
+def test_a_row_of_totals_is_no_entry_but_one_without_a_position_is(tmp_path, last):
+    text = f"id,road,lat,lon\nA,Elm,30.5,-95.2\nB,Total Road,,\n{last}\n"
+    assert read_inventory(saved(tmp_path, text)).attributes()["inventory_id"].tolist() == ["A", "B"]
+
+
 def test_kilometre_posts(tmp_path):
     rows = "".join(f"48;2;{post}\n" for post in ("243+710", "173,1 + 13", "+2,5", "-"))
     posts = read_inventory(saved(tmp_path, f"lat;lon;PK\n{rows}")).attributes()["milepost_m"]
