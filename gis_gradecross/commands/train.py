@@ -120,7 +120,7 @@ def _labelled_lines(folder: str | Path, overrides: Overrides) -> list[TrainingLi
         raise InputError(f"{labels}: not a vector file that can be read.") from error
     if "kind" not in places or getattr(places, "crs", None) is None:
         raise InputError(f"{labels}: needs points with a CRS and a `kind`, such as `crossing`.")
-    plan = make_plan([folder], track, None, overrides)
+    plan = make_plan([folder], track, None, overrides, other_inputs=[labels])
     centres = places.to_crs(plan.crs).centroid
     xy = (centres.x + 1j * centres.y).to_numpy()
     kind = places["kind"].astype(str).str.strip().str.lower().to_numpy()

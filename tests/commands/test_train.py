@@ -1,4 +1,5 @@
 import json
+import warnings
 
 import geopandas as gpd
 import numpy as np
@@ -68,7 +69,9 @@ def test_labels_change_the_detectors_mind(tmp_path):
     gpd.GeoDataFrame(
         {"Kind": ["Crossing"] * 4}, geometry=gpd.points_from_xy(x, y), crs=truth["epsg"]
     ).to_file(line / "labels.gpkg")
-    trained = gradecross.train(tmp_path / "ours.npz", labelled=[line])
+    with warnings.catch_warnings(record=True, action="always") as notes:
+        trained = gradecross.train(tmp_path / "ours.npz", labelled=[line])
+    assert not any("labels.gpkg" in str(note.message) for note in notes)
     before, after = (
         gradecross.inspect(line, track=files.track, out=tmp_path / "out", model=model).crossings
         for model in (None, trained.path)
