@@ -14,6 +14,7 @@ from gis_gradecross.road.layout import Arm, RoadLayout
 from gis_gradecross.safety.ground import rail_stations, stationed
 from gis_gradecross.safety.lanes import Lanes
 from gis_gradecross.safety.polylines import beside, carried_on, distances_m, lead, resampled
+from gis_gradecross.terrain.filters import bilinear
 
 STATION_STEP_M = 0.25
 _LANE_SPACING_M = 0.6
@@ -73,16 +74,7 @@ class Surface:
 
     def heights_at(self, place: Array) -> Array:
         """Above a level near the road's own, which lets single precision do."""
-        row, column = self._indices(place)
-        below, left = np.floor(row), np.floor(column)
-        row -= below
-        column -= left
-        width, flat = self._heights.shape[1], self._heights.ravel()
-        node = (below * width + left).astype(np.intp)
-        low, high = flat.take(node), flat[width:].take(node)
-        low += column * (flat[1:].take(node) - low)
-        high += column * (flat[width + 1 :].take(node) - high)
-        return low + row * (high - low)
+        return bilinear(self._heights, *self._indices(place))
 
     def error_m(self, place: Array, weight: Array) -> Array:
         # With the rows last, NumPy's inner loops are long.

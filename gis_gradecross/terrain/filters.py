@@ -98,12 +98,19 @@ def sampled(grid: Array, row: Array, column: Array) -> Array:
         np.clip(index, 0, length - 1, dtype=np.result_type(grid, np.float32))
         for index, length in ((row, rows), (column, columns))
     )
-    below, left = np.floor(row), np.floor(column)
+    return bilinear(grid, row, column)
+
+
+def bilinear(grid: Array, row: Array, column: Array) -> Array:
+    """The same, for indices that are known to lie on the grid."""
+    below, left, columns, flat = np.floor(row), np.floor(column), grid.shape[1], grid.ravel()
     down, right = row - below, column - left
-    node, flat = below.astype(np.intp) * columns + left.astype(np.intp), grid.ravel()
-    low, high = flat.take(node, mode="clip"), flat.take(node + columns, mode="clip")
-    low = low + right * (flat.take(node + 1, mode="clip") - low)
-    high = high + right * (flat.take(node + (columns + 1), mode="clip") - high)
+    node = below.astype(np.intp) * columns + left.astype(np.intp)
+    low, next_low, high, next_high = (
+        flat[min(jump, len(flat) - 1) :].take(node, mode="clip")
+        for jump in (0, 1, columns, columns + 1)
+    )
+    low, high = low + right * (next_low - low), high + right * (next_high - high)
     return low + down * (high - low)
 
 
