@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -51,20 +51,9 @@ class Spill:
 
 def spill(folder: Path, read_task: ReadTask) -> Spill:
     """Write the keys of a piece's points in the corridor, block after block, each sorted."""
-    parts: dict[BlockId, list[Array]] = defaultdict(list)
-    corridor, skipped = shapely.STRtree(read_task.corridor), []
+    corridor = shapely.STRtree(read_task.corridor)
     shapely.prepare(corridor.geometries)
-
-    @cache
-    def is_needed(block_id: BlockId) -> bool:
-        return not read_task.may_skip or len(corridor.query(_square(block_id), "intersects")) > 0
-
-    for points in read_task.scan.points_in(read_task.piece, read_task.crs, is_needed):
-        if isinstance(points, Skipped):
-            skipped.append(points)
-            continue
-        for block_id, keys in pack(points).items():
-            parts[block_id].append(keys)
+    parts, skipped = _packed(read_task, corridor)
     inner: list[tuple[int, ...]] = []
     outer: list[tuple[int, ...]] = []
     written = 0
@@ -84,20 +73,39 @@ def spill(folder: Path, read_task: ReadTask) -> Spill:
     )
 
 
+def _packed(
+    read_task: ReadTask, corridor: shapely.STRtree
+) -> tuple[dict[BlockId, list[Array]], list[Skipped]]:
+    """The keys that were decoded and the runs that were not, as far as `BEYOND_REACH_M`."""
+
+    @cache
+    def is_within(reach_m: float, block_id: BlockId) -> bool:
+        return len(corridor.query(_square(block_id), "dwithin", reach_m)) > 0
+
+    is_kept = partial(is_within, BEYOND_REACH_M)
+    is_needed = partial(is_within, 0) if read_task.may_skip else is_kept
+    parts, skipped = defaultdict(list), []
+    for points in read_task.scan.points_in(read_task.piece, read_task.crs, is_needed):
+        if isinstance(points, Skipped):
+            skipped += [points] * any(map(is_kept, points.blocks))
+            continue
+        for block_id, keys in pack(points).items():
+            if is_kept(block_id):
+                parts[block_id].append(keys)
+    return parts, skipped
+
+
 def _square(block_id: BlockId) -> shapely.Polygon:
     corner = np.array(block_id) * BLOCK_M
     return shapely.box(*corner, *corner + BLOCK_M)
 
 
 def _split(block_id: BlockId, keys: Array, corridor: shapely.STRtree) -> tuple[Array, Array]:
-    """The keys in the corridor, and those a little outside it."""
-    corner, square = np.array(block_id) * BLOCK_M, _square(block_id)
-    if not len(corridor.query(square, "dwithin", BEYOND_REACH_M)):
-        return keys[:0], keys[:0]
+    """The keys in the corridor, and those outside it."""
     keys.sort()
     wanted = np.zeros(MASK_SIDE**2, bool)
-    for area in corridor.geometries[corridor.query(square)]:
-        wanted |= shapely.contains_xy(area, *_CENTRES_M + corner[:, None])
+    for area in corridor.geometries[corridor.query(_square(block_id))]:
+        wanted |= shapely.contains_xy(area, *_CENTRES_M + np.array(block_id)[:, None] * BLOCK_M)
     chosen = lookup(wanted.reshape(MASK_SIDE, MASK_SIDE), keys)
     return (keys, keys[:0]) if chosen.all() else (keys[chosen], keys[~chosen])
 

@@ -34,7 +34,7 @@ from gis_gradecross.read.scan import (
     rounding_of,
 )
 from gis_gradecross.read.sidecars import Sidecars, named_period, possible_day, read_sidecars
-from gis_gradecross.terrain.blocks import BlockId, blocks_of
+from gis_gradecross.terrain.blocks import BLOCK_M, BlockId, blocks_of
 from gis_gradecross.terrain.points import Kind, Points
 
 PIECE_POINTS = 2_000_000
@@ -136,8 +136,8 @@ class PointCloud(Scan):
             for points in self.points(Piece(end - first, (first,)), crs):
                 yield points
                 first += BATCH_POINTS
-                some = points.x[::_GUESS_STRIDE], points.y[::_GUESS_STRIDE]
-                if len(points) and not any(map(is_needed, blocks_of(*some))):
+                x, y = (each[::_GUESS_STRIDE] // BLOCK_M for each in (points.x, points.y))
+                if len(x) and not any(map(is_needed, zip(map(int, x), map(int, y), strict=True))):
                     break
             for skipped in self._skimmed(first, end, crs) if first < end else ():
                 if any(map(is_needed, skipped.blocks)):

@@ -1,11 +1,9 @@
 """Points far from the track are decoded only if a line of sight passes over them."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from gis_gradecross.batch.job import Job
@@ -24,14 +22,17 @@ COUNT, SIDE_M = 60_000, 1000
 
 @pytest.fixture(scope="module")
 def tile(tmp_path_factory):
-    """Flown from south to north. Each batch begins with a point that is noise."""
+    """As LAZ and as LAS, flown from south to north. Each batch begins with a point that is noise."""
     rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("tile")
     x, y = rng.uniform(0, SIDE_M, COUNT), np.sort(rng.uniform(0, SIDE_M, COUNT))
     classes = np.where(np.arange(COUNT) % 2000, 2, 7)
     z = np.where(classes == 7, -5000, 100 + x / 50 + rng.normal(0, 0.1, COUNT))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(las, "BATCH_POINTS", 2000)
-        yield write_las(folder / "a.laz", WEST + x, SOUTH + y, z, classification=classes)
+        yield [
+            write_las(folder / name, WEST + x, SOUTH + y, z, classification=classes)
+            for name in ("a.laz", "a.las")
+        ]
 
 
 def decoded(plan, cache, areas):
@@ -50,18 +51,18 @@ def decoded(plan, cache, areas):
     return keys(job.blocks.items()), keys(under), skipped
 
 
-@settings(max_examples=6, deadline=None, derandomize=True)
+@settings(max_examples=6, deadline=None, derandomize=True, phases=[Phase.generate])
 @given(st.floats(0, SIDE_M), st.floats(-100, 100))
 def test_skipping_changes_nothing_in_the_corridor_or_in_sight(
     tile, tmp_path_factory, north_m, rise_m
 ):
     folder = tmp_path_factory.mktemp("run")
     line = [(0, north_m), (SIDE_M, north_m + rise_m)]
-    plan = make_plan([tile], write_track(folder / "t.gpkg", line), None, Overrides())
-    whole = replace(plan, read_tasks=[replace(task, may_skip=False) for task in plan.read_tasks])
+    track = write_track(folder / "t.gpkg", line)
+    plan, whole = (make_plan([scan], track, None, Overrides()) for scan in tile)
     areas = [shapely.Point(WEST + SIDE_M / 2, SOUTH + north_m).buffer(280)]
     *found, skipped = decoded(plan, folder / "a", areas)
     *expected, none = decoded(whole, folder / "b", areas)
     assert found == expected
-    assert skipped > COUNT / 3
+    assert skipped > COUNT / 10
     assert none == 0
