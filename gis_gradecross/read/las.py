@@ -22,7 +22,13 @@ from gis_gradecross.read.crs import Overrides, pure_scale, unit_m
 from gis_gradecross.read.derived import ABOVE_GROUND
 from gis_gradecross.read.las_checks import check_record_counts, room_for_points
 from gis_gradecross.read.las_crs import stated_crs
-from gis_gradecross.read.las_records import Records, decode_chunk, has_uneven_chunks, read_records
+from gis_gradecross.read.las_records import (
+    Records,
+    batch_sizes,
+    decode_chunk,
+    has_uneven_chunks,
+    read_records,
+)
 from gis_gradecross.read.locations import file_size, file_stamp, open_file
 from gis_gradecross.read.scan import (
     NotTerrainError,
@@ -34,7 +40,7 @@ from gis_gradecross.read.scan import (
     rounding_of,
 )
 from gis_gradecross.read.sidecars import Sidecars, named_period, possible_day, read_sidecars
-from gis_gradecross.terrain.blocks import BLOCK_M, BlockId, blocks_of
+from gis_gradecross.terrain.blocks import BlockId, blocks_of
 from gis_gradecross.terrain.points import Kind, Points
 
 PIECE_POINTS = 2_000_000
@@ -89,9 +95,9 @@ class PointCloud(Scan):
     def pieces(self, areas: Array) -> list[Piece]:
         count = self._checked_count()
         # The last pieces are small, so that no worker waits long for another to finish.
-        whole = (count - 1) // PIECE_POINTS * PIECE_POINTS
-        tapered = max(whole - PIECE_POINTS, 0) if whole else count
-        starts = [*range(0, tapered, PIECE_POINTS), *range(tapered, count, PIECE_POINTS // 4 or 1)]
+        small = PIECE_POINTS // 4 or 1
+        tapered = (count - PIECE_POINTS) // small * small if count > PIECE_POINTS else count
+        starts = [*range(0, tapered, PIECE_POINTS), *range(tapered, count, small)]
         return [Piece(end - start, (start,)) for start, end in pairwise([*starts, count])]
 
     def _checked_count(self) -> int:
@@ -133,11 +139,11 @@ class PointCloud(Scan):
             return
         first, end = piece.parts[0], piece.parts[0] + piece.points
         while first < end:
+            sizes = batch_sizes(end - first, BATCH_POINTS)
             for points in self.points(Piece(end - first, (first,)), crs):
                 yield points
-                first += BATCH_POINTS
-                x, y = (each[::_GUESS_STRIDE] // BLOCK_M for each in (points.x, points.y))
-                if len(x) and not any(map(is_needed, zip(map(int, x), map(int, y), strict=True))):
+                first += next(sizes)
+                if len(points) and not _reaches(points, is_needed):
                     break
             for skipped in self._skimmed(first, end, crs) if first < end else ():
                 if any(map(is_needed, skipped.blocks)):
@@ -285,6 +291,14 @@ class Copc(PointCloud):
             for offset, size, count in piece.parts:
                 file.seek(offset)
                 yield header, decode_chunk(header, count, layers, file.read(size))
+
+
+def _reaches(points: Points, is_needed: Callable[[BlockId], bool]) -> bool:
+    """Whether any lies in a needed block. A few points mostly show that it does."""
+    return any(
+        any(map(is_needed, blocks_of(points.x[::stride], points.y[::stride])))
+        for stride in (_GUESS_STRIDE, 1)
+    )
 
 
 def open_point_cloud(path: Path, overrides: Overrides) -> PointCloud:

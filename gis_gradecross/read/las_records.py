@@ -10,11 +10,13 @@ from laspy import DecompressionSelection as Layer
 
 from gis_gradecross.read.las_checks import laszip_record
 
+_FIRST_BATCH_POINTS = 12_500
+
 Records = Iterator[tuple[laspy.LasHeader, laspy.PackedPointRecord]]
 
 
 def read_records(file: IO[bytes], first: int, count: int, layers: Layer, batch: int) -> Records:
-    """A run of points, a `batch` at a time; or a chunk at a time, where those differ in size."""
+    """A run of points, up to `batch` at a time; or by chunks, where those differ in size."""
     with laspy.open(
         file, laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False, decompression_selection=layers
     ) as reader:
@@ -23,8 +25,16 @@ def read_records(file: IO[bytes], first: int, count: int, layers: Layer, batch: 
             return
         if first:
             reader.seek(first)
-        for done in range(0, count, batch):
-            yield reader.header, reader.read_points(min(batch, count - done))
+        for size in batch_sizes(count, batch):
+            yield reader.header, reader.read_points(size)
+
+
+def batch_sizes(count: int, most: int) -> Iterator[int]:
+    """The first are small, so that a reader who finds nothing of use there has lost little."""
+    done = 0
+    while done < count:
+        yield (size := min(max(done, _FIRST_BATCH_POINTS), most, count - done))
+        done += size
 
 
 def has_uneven_chunks(header: laspy.LasHeader) -> bool:

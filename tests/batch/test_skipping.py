@@ -22,7 +22,7 @@ COUNT, SIDE_M = 60_000, 1000
 
 @pytest.fixture(scope="module")
 def tile(tmp_path_factory):
-    """As LAZ and as LAS, flown from south to north. Each batch begins with a point that is noise."""
+    """As LAZ and as LAS, flown from south to north. Each batch begins with a point of noise."""
     rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("tile")
     x, y = rng.uniform(0, SIDE_M, COUNT), np.sort(rng.uniform(0, SIDE_M, COUNT))
     classes = np.where(np.arange(COUNT) % 2000, 2, 7)
