@@ -92,12 +92,12 @@ class Coverage:
 
 def coverage_of(
     corridor: Corridor,
-    cells: Cells,
+    others: Cells,
     is_railway: Array | None,
     seams: Sequence[Seam],
     misread: Sequence[tuple[Array, Reason]],
 ) -> Coverage:
-    """The coverage of a followed track. `cells` are all that were read, ground or not.
+    """The coverage of a followed track. `others` are the cells that are not ground, or too coarse.
 
     `is_railway` has a flag for each metre, unless a vehicle drove the line. `misread` are the
     metres whose heights are in the wrong unit.
@@ -105,7 +105,9 @@ def coverage_of(
     coverage = Coverage(corridor.frame, (None,), np.zeros(len(corridor.stations(1.0)), int))
     for where, reason in misread:
         coverage = coverage.less(where, reason)
-    s, t = corridor.frame.locate(cells.x, cells.y)
+    s, t = np.hstack([(corridor.s, corridor.t), corridor.frame.locate(others.x, others.y)])
+    raster_cell_m = np.append(corridor.cells.raster_cell_m, others.raster_cell_m)
+    is_resampled = np.append(corridor.cells.is_resampled, others.is_resampled)
     row, count = s - corridor.frame.start_m, len(coverage.cause)
 
     def counted(chosen: Array, window: int) -> Array:
@@ -116,12 +118,12 @@ def coverage_of(
         reason = Reason("track_height_step", {"step_m": round(seam.step_m, 2)})
         coverage = coverage.less(_beside_seam(coverage, seam), reason)
     on_bed = np.abs(t) < _BED_M
-    if (coarse := cells.raster_cell_m > DETECTABLE_CELL_M).any():
-        size_m = float(cells.raster_cell_m.max())
+    if (coarse := raster_cell_m > DETECTABLE_CELL_M).any():
+        size_m = float(raster_cell_m.max())
         near, window = np.abs(t) < size_m, 2 * int(size_m) + 1
         is_coarse = (counted(coarse & near, window) > 0) & (counted(~coarse & on_bed, 3) == 0)
         coverage = coverage.less(is_coarse, Reason("track_too_coarse", {"cell_m": size_m}))
-    resampled = counted(on_bed & cells.is_resampled, 5) > counted(on_bed, 5) / 2
+    resampled = counted(on_bed & is_resampled, 5) > counted(on_bed, 5) / 2
     coverage = coverage.less(_closed(resampled, _PATCHY_M), Reason("track_resampled"))
 
     density = corridor.density_per_m2(1.0, _BED_M)

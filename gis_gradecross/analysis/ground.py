@@ -43,10 +43,8 @@ def survey_ground(
     reach_m: float = CORRIDOR_M,
 ) -> SurveyedGround | Reason:
     """Recognise and follow the track of a stretch, or say why there is nothing to follow."""
-    usable = cells.take(
-        np.flatnonzero(cells.is_ground & (cells.raster_cell_m <= DETECTABLE_CELL_M))
-    )
-    if not len(usable):
+    is_usable = cells.is_ground & (cells.raster_cell_m <= DETECTABLE_CELL_M)
+    if not len(usable := cells.take(is_usable)):
         return _why_none(cells)
     seams = find_seams(usable)
     usable = _without(usable, seams)
@@ -77,7 +75,7 @@ def survey_ground(
             # A track that lies flush with the land may still show its rails.
             has_rails = rails_show(corridor, tracks, s)
             is_railway, has_bed = is_railway | has_rails, has_bed | has_rails
-    coverage = coverage_of(corridor, cells, is_railway, seams, misread)
+    coverage = coverage_of(corridor, cells.take(~is_usable), is_railway, seams, misread)
     return SurveyedGround(corridor, coverage, has_bed, odds)
 
 

@@ -126,7 +126,7 @@ def _solve(road: Lanes, vehicle: Vehicle, knots_m: Array, spare_m: float) -> Arr
     rows, limits = [np.c_[bends, -slack], np.c_[-bends, -slack]], [np.zeros(2 * len(bends))]
     cost = np.r_[np.full(count, _KNOT_M), np.full(len(bends), _BEND_COST)]
     fixed = (0, count // 2 - 1, count // 2, count - 1)
-    bounds = [(0, 0 if n in fixed else None) for n in range(len(cost))]
+    bounds = optimize.Bounds(0, np.where(np.isin(np.arange(len(cost)), fixed), 0, np.inf))
 
     def hats(place: Array) -> Array:
         index = np.interp(place.real, knots_m, np.arange(count))
@@ -167,7 +167,10 @@ def _solve(road: Lanes, vehicle: Vehicle, knots_m: Array, spare_m: float) -> Arr
                 limits.append(row @ fill_m - excess_m[path, at].max(axis=1))
         if len(rows) == known:
             return fill_m
-        result = optimize.linprog(cost, np.vstack(rows), np.concatenate(limits), bounds=bounds)
+        constraints = optimize.LinearConstraint(np.vstack(rows), ub=np.concatenate(limits))
+        result = optimize.milp(
+            cost, bounds=bounds, constraints=constraints, options={"presolve": False}
+        )
         if not result.success:
             return None
         fill_m = result.x[:count]

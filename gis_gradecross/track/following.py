@@ -93,16 +93,20 @@ def follow_rails(corridor: Corridor, network: Network, *, driven: bool) -> Corri
     if (np.abs(corridor.t) < 6).sum() < 20:
         return None
     # A second look sees rails that the first one smeared.
-    for search_m, spread_m in [(1.5, 0.5)] if driven else [(7.0, 3.0), (3.5, 2.0)]:
-        offsets_m, features = section_features(corridor, search_m)
+    looks = [(1.5, 0.5)] if driven else [(7.0, 3.0), (3.5, 2.0)]
+    near = corridor.take(np.abs(corridor.t) < sum(look[0] for look in looks) + _CONTEXT_M + 2)
+    frame = corridor.frame
+    for search_m, spread_m in looks:
+        near = near if frame is near.frame else near.following(frame)
+        offsets_m, features = section_features(near, search_m)
         evidence = np.clip(network(features), -4, 4)
-        s = corridor.stations(SECTION_STEP_M)
-        evidence[corridor.density_per_m2(SECTION_STEP_M, 6) == 0] = 0
+        s = near.stations(SECTION_STEP_M)
+        evidence[near.density_per_m2(SECTION_STEP_M, 6) == 0] = 0
         cost = 0.5 * (offsets_m / spread_m) ** 2 - evidence
         swerve = 0.5 * ((offsets_m[:, None] - offsets_m) / 0.2) ** 2
         t = ndimage.gaussian_filter1d(offsets_m[cheapest_path(cost, swerve)], 1.5, mode="nearest")
-        corridor = corridor.following(Frame.along(*corridor.frame.xy(s, t), smoothing_m=10))
-    return corridor
+        frame = Frame.along(*frame.xy(s, t), smoothing_m=10)
+    return corridor.following(frame)
 
 
 def rails_show(corridor: Corridor, network: Network, s: Array) -> Array:
