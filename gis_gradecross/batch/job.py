@@ -301,8 +301,8 @@ class Job:
             message = f"A part of the corridor's raster could not be made: {cause}."
             warnings.warn(message, GradecrossWarning, stacklevel=2)
         if tiles := [
-            Tile(task.entry / TILE_RASTER, column * TILE_M, (row + 1) * TILE_M, TILE_M)
-            for (column, row), task in self._tile_rasters.items()
+            Tile(task.entry / TILE_RASTER, *task.result())
+            for task in self._tile_rasters.values()
             if task.entry not in failures
         ]:
             add_corridor(folder, tiles, self.grids.corridor_cell_m, self.grids.crs)

@@ -65,17 +65,23 @@ def grid_tile(
     return dict(used)
 
 
-def write_tile_raster(folder: Path, blocks: Mapping[BlockId, BlockIndex], grids: Grids) -> None:
-    """The heights over one tile."""
+def write_tile_raster(
+    folder: Path, blocks: Mapping[BlockId, BlockIndex], grids: Grids
+) -> list[int]:
+    """The heights over the blocks of one tile. Returns the extent, as `Tile` has it."""
 
     def block_at(block_id: BlockId) -> Block:
         surveys = surveys_in(block_id, blocks[block_id]) if block_id in blocks else []
         return joined(block_id, surveys)
 
-    column, row = tile_of(next(iter(blocks)))
-    corner = column * TILE_M, row * TILE_M
-    raster = heights(block_at, corner, TILE_M, grids.corridor_cell_m, grids.settings)
+    corners = np.array(list(blocks)) * BLOCK_M
+    (west, south), size_m = (
+        corners.min(axis=0).tolist(),
+        (np.ptp(corners, axis=0) + BLOCK_M).tolist(),
+    )
+    raster = heights(block_at, (west, south), size_m, grids.corridor_cell_m, grids.settings)
     write_cog(folder / TILE_RASTER, raster, grids.crs)
+    return [west, south + size_m[1], *size_m]
 
 
 def _cells_path(folder: Path, block_id: BlockId) -> Path:

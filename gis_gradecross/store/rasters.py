@@ -32,12 +32,13 @@ _NO_OVERVIEW_CELLS = 512
 
 @dataclass(frozen=True)
 class Tile:
-    """A square GeoTIFF of the corridor."""
+    """A GeoTIFF of the corridor."""
 
     path: Path
     west: int
     north: int
-    side_m: int
+    width_m: int
+    height_m: int
 
 
 def read_raster(path: Path, crs: CRS) -> Raster | None:
@@ -101,8 +102,8 @@ def add_corridor(folder: Path, tiles: Sequence[Tile], cell_m: float, crs: str) -
     """Copy in the tiles of the corridor, and write the VRT that joins them."""
     (folder / HEIGHT / CORRIDOR).mkdir(parents=True, exist_ok=True)
     west, north = min(tile.west for tile in tiles), max(tile.north for tile in tiles)
-    east = max(tile.west + tile.side_m for tile in tiles)
-    south = min(tile.north - tile.side_m for tile in tiles)
+    east = max(tile.west + tile.width_m for tile in tiles)
+    south = min(tile.north - tile.height_m for tile in tiles)
 
     def cells(length_m: float) -> str:
         return str(round(length_m / cell_m))
@@ -116,13 +117,13 @@ def add_corridor(folder: Path, tiles: Sequence[Tile], cell_m: float, crs: str) -
     for tile in tiles:
         name = f"{CORRIDOR}/{tile.west}_{tile.north}.tif"
         shutil.copyfile(tile.path, folder / HEIGHT / name)
-        side = cells(tile.side_m)
+        width, height = cells(tile.width_m), cells(tile.height_m)
         source = SubElement(band, "SimpleSource")
         SubElement(source, "SourceFilename", relativeToVRT="1").text = name
         SubElement(source, "SourceBand").text = "1"
-        SubElement(source, "SrcRect", xOff="0", yOff="0", xSize=side, ySize=side)
+        SubElement(source, "SrcRect", xOff="0", yOff="0", xSize=width, ySize=height)
         across, down = cells(tile.west - west), cells(north - tile.north)
-        SubElement(source, "DstRect", xOff=across, yOff=down, xSize=side, ySize=side)
+        SubElement(source, "DstRect", xOff=across, yOff=down, xSize=width, ySize=height)
     indent(vrt)
     ElementTree(vrt).write(folder / HEIGHT / f"{CORRIDOR}.vrt", encoding="utf-8")
 

@@ -41,7 +41,9 @@ class Rasters:
         """Make a block's tile of the corridor. An earlier pass fills in what this one missed."""
         grids, path = self._grids, self._folder / "tile_{}_{}.tif".format(*block.id)
         corner = block.id[0] * BLOCK_M, block.id[1] * BLOCK_M
-        raster = heights(lambda _: block, corner, BLOCK_M, grids.corridor_cell_m, grids.settings)
+        raster = heights(
+            lambda _: block, corner, (BLOCK_M, BLOCK_M), grids.corridor_cell_m, grids.settings
+        )
         if _is_whole(path):
             with rasterio.open(path) as file:
                 before = file.read(1, masked=True).filled(np.nan)
@@ -56,7 +58,7 @@ class Rasters:
         tiles = []
         for path in filter(_is_whole, sorted(self._folder.glob("tile_*.tif"))):
             column, row = map(int, path.stem.split("_")[1:])
-            tiles.append(Tile(path, column * BLOCK_M, (row + 1) * BLOCK_M, BLOCK_M))
+            tiles.append(Tile(path, column * BLOCK_M, (row + 1) * BLOCK_M, BLOCK_M, BLOCK_M))
         if tiles:
             add_corridor(folder, tiles, self._grids.corridor_cell_m, self._grids.crs)
         add_crossing_rasters(folder, {name: self._home(c) for name, c in crossings.items()})

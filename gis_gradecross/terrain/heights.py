@@ -41,15 +41,15 @@ class Grids:
 def heights(
     block_at: BlockAt,
     corner: tuple[float, float],
-    side_m: float,
+    size_m: tuple[float, float],
     cell_m: float,
     settings: Settings,
 ) -> Raster:
-    """The µ-statistic over a square, from its south-west corner."""
-    west, south = corner
+    """The µ-statistic over a rectangle, from its south-west corner."""
+    (west, south), (width_m, height_m) = corner, size_m
     per_block = round(BLOCK_M / cell_m)
     ids = blocks_under(
-        shapely.box(west + 0.1, south + 0.1, west + side_m - 0.1, south + side_m - 0.1)
+        shapely.box(west + 0.1, south + 0.1, west + width_m - 0.1, south + height_m - 0.1)
     )
     first, last = np.min(ids, axis=0), np.max(ids, axis=0)
     mosaic = np.full((last - first + 1)[::-1] * per_block, np.nan, np.float32)
@@ -59,9 +59,9 @@ def heights(
             filled = fill_gaps(mu_grid(block, cell_m, settings), max(FILL_M / cell_m, 1))
             mosaic[row : row + per_block, column : column + per_block] = filled
     column, row = np.rint((corner - first * BLOCK_M) / cell_m).astype(int)
-    side = round(side_m / cell_m)
+    columns, rows = round(width_m / cell_m), round(height_m / cell_m)
     return Raster(
-        mosaic[row : row + side, column : column + side][::-1], west, south + side_m, cell_m
+        mosaic[row : row + rows, column : column + columns][::-1], west, south + height_m, cell_m
     )
 
 
@@ -78,4 +78,6 @@ def heights_around(x: float, y: float, block_at: BlockAt, grids: Grids) -> Raste
         cells = (box - np.multiply(block_id, BLOCK_M)) / CELL_M
         return block_at(block_id).within(*cells.clip(0, BLOCK_CELLS).astype(int).T)
 
-    return heights(near, (float(west), float(south)), 2 * reach_m, cell_m, grids.settings)
+    return heights(
+        near, (float(west), float(south)), (2 * reach_m, 2 * reach_m), cell_m, grids.settings
+    )

@@ -254,7 +254,7 @@ def test_a_vrt_is_read_around_a_missing_member(tmp_path):
     heights = np.random.default_rng(0).normal(100, 0.02, (128, 128)).astype("f4")
     west, north = int(WEST), int(SOUTH) + 128
     members = [
-        Tile(write_tif(tmp_path / "m.tif", heights), west + n, north, 128) for n in (0, 3000)
+        Tile(write_tif(tmp_path / "m.tif", heights), west + n, north, 128, 128) for n in (0, 3000)
     ]
     add_corridor(tmp_path, members, 1.0, "EPSG:32617")
     (tmp_path / f"height/corridor/{west + 3000}_{north}.tif").unlink()
