@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,20 +16,20 @@ from gis_gradecross.analysis.coverage import NO_DATA
 from gis_gradecross.batch.cache import Task, digest, prune
 from gis_gradecross.batch.plan import BEYOND_M, Plan, no_points, nothing_read
 from gis_gradecross.batch.rails import search_block, track_from
+from gis_gradecross.batch.rasters import RasterTasks
 from gis_gradecross.batch.spill import KEYS, KeyRange, ReadTask, Spill, spill
 from gis_gradecross.batch.surveys import BlockIndex, Origin
 from gis_gradecross.batch.tasks import (
     TILE_M,
-    TILE_RASTER,
+    grid_seconds,
     grid_tile,
     judge_stretch,
     tile_of,
-    write_tile_raster,
 )
 from gis_gradecross.batch.units import ask_for_unit, misread_scans, units_in
 from gis_gradecross.batch.workers import Workers
 from gis_gradecross.core.errors import GradecrossWarning
-from gis_gradecross.core.findings import Crossing, Findings
+from gis_gradecross.core.findings import Findings
 from gis_gradecross.core.limits import DETECTABLE_CELL_M, MINOR_SHARE
 from gis_gradecross.core.packing import to_bytes
 from gis_gradecross.core.reasons import Reason
@@ -38,7 +38,6 @@ from gis_gradecross.core.types import Array
 from gis_gradecross.detect.model import Detector
 from gis_gradecross.read.scan import Scan, Skipped
 from gis_gradecross.read.scans import EPT, LeftOut
-from gis_gradecross.store.rasters import Tile, add_corridor, add_crossing_rasters
 from gis_gradecross.terrain.blocks import BLOCK_M, BlockId, blocks_under
 from gis_gradecross.terrain.heights import Grids
 from gis_gradecross.track.stretch import NOWHERE, Stretch, with_places
@@ -47,8 +46,6 @@ Advance = Callable[[float], None]
 
 # Processor seconds, roughly.
 _DECODE_S = 3e-7
-_GRID_POINT_S = 3e-8
-_GRID_BLOCK_S = 0.005
 _RAILS_PER_GRID = 8
 _JUDGE_M_S = 8e-4
 
@@ -75,9 +72,8 @@ class Job:
         self._origins: dict[Scan, Origin] = {}
         self.misread: list[Scan] = []
         """The scans whose heights turned out not to be in the unit in which they were read."""
+        self.rasters = RasterTasks(self.task, workers)
         self._tiles: dict[BlockId, Path] = {}
-        self._tile_rasters: dict[BlockId, Task] = {}
-        self._rasters: dict[str, Path] = {}
         self._entries: set[Path] = set()
 
     def task(self, made_of: Any, seconds: float, function: Any, *arguments: Any) -> Task:
@@ -168,7 +164,7 @@ class Job:
         tasks = {
             name: self.task(
                 (name, block_index, settings.gauge_m),
-                _RAILS_PER_GRID * _grid_seconds({name: block_index}),
+                _RAILS_PER_GRID * grid_seconds({name: block_index}),
                 search_block,
                 *(name, block_index, settings),
             )
@@ -184,7 +180,7 @@ class Job:
         self.beyond |= {name: self.blocks.pop(name) for name in self.blocks.keys() - used}
 
     def grid(self, advance: Advance) -> None:
-        """Reduce each tile of blocks to ground cells. Its raster is made when a worker is idle."""
+        """Reduce each tile of blocks to ground cells."""
         tiles: dict[BlockId, dict[BlockId, BlockIndex]] = defaultdict(dict)
         for block_id in sorted(self.blocks):
             tiles[tile_of(block_id)][block_id] = self.blocks[block_id]
@@ -197,13 +193,10 @@ class Job:
             ),
         )
         recipe = digest(grids)
-        tasks, rasters = (
-            {
-                tile: self.task((blocks, recipe), _grid_seconds(blocks), function, blocks, how)
-                for tile, blocks in tiles.items()
-            }
-            for function, how in ((grid_tile, grids.settings), (write_tile_raster, grids))
-        )
+        tasks = {
+            tile: self.task((own, recipe), grid_seconds(own), grid_tile, own, grids.settings)
+            for tile, own in tiles.items()
+        }
         failures = self.workers.run(list(tasks.values()), advance)
         for tile, task in tasks.items():
             if task.entry in failures:
@@ -211,10 +204,10 @@ class Job:
                 for block_id in tiles[tile]:
                     del self.blocks[block_id]
             else:
-                self._tiles[tile], self._tile_rasters[tile] = task.entry, rasters[tile]
+                self._tiles[tile] = task.entry
+                self.rasters.add_tile(tiles[tile], grids, recipe)
         if not self.blocks:
             raise nothing_read(self.problems)
-        self.workers.queue(self._tile_rasters.values())
         self._note_outranked([tasks[tile].result() for tile in self._tiles])
 
     def _note_outranked(self, by_tile: list[dict[str, int]]) -> None:
@@ -278,8 +271,9 @@ class Job:
         for number, stretch in enumerate(stretches):
             task = tasks.get(number)
             if task and task.entry not in failures:
-                findings: Findings = task.result()
-                self._rasters |= {each.key: task.entry / each.key for each in findings.crossings}
+                findings, turns = task.result()
+                for crossing, turn in zip(findings.crossings, turns, strict=True):
+                    self.rasters.add_crossing(crossing, turn, task, self.blocks, self.grids)
                 yield findings
                 continue
             if task:
@@ -292,21 +286,6 @@ class Job:
         self.problems[name] = f"{name} could not be analysed: {cause}."
         if what != "sight lines":
             self.lost.append((shapely.Point(place).buffer(TILE_M), self.problems[name]))
-
-    def write_rasters(self, crossings: Mapping[str, Crossing], folder: Path) -> None:
-        """Fill a folder with the rasters of the corridor, and of the crossings by their ids."""
-        failures = self.workers.run(list(self._tile_rasters.values()), lambda done: None)
-        self.workers.close()  # The pages need their memory.
-        for cause in set(failures.values()):
-            message = f"A part of the corridor's raster could not be made: {cause}."
-            warnings.warn(message, GradecrossWarning, stacklevel=2)
-        if tiles := [
-            Tile(task.entry / TILE_RASTER, *task.result())
-            for task in self._tile_rasters.values()
-            if task.entry not in failures
-        ]:
-            add_corridor(folder, tiles, self.grids.corridor_cell_m, self.grids.crs)
-        add_crossing_rasters(folder, {name: self._rasters[c.key] for name, c in crossings.items()})
 
     def tidy(self, *, keep: bool, others: Iterable["Job"] = ()) -> None:
         """Remove earlier work that neither this job nor `others` used, or all of it."""
@@ -334,8 +313,3 @@ def _stretch_recipe(stretch: Stretch) -> tuple[Any, ...]:
     lines = [[stretch.line], stretch.other_tracks, stretch.roads, stretch.marked, stretch.listed]
     shapes = [[line.wkb for line in group] for group in lines]
     return shapes, stretch.start_m, stretch.end_m, stretch.driven
-
-
-def _grid_seconds(blocks: dict[BlockId, BlockIndex]) -> float:
-    runs = (run for block_index in blocks.values() for runs in block_index.values() for run in runs)
-    return len(blocks) * _GRID_BLOCK_S + sum(run.count for run in runs) * _GRID_POINT_S

@@ -19,7 +19,7 @@ _ALIVE_EVERY_S = 0.5
 _NICENESS = 4
 """So that the run's own process, which they all wait for, has a core while they load."""
 _SENDING = Lock()
-_OURS = "batch.workers", "batch.tasks", "batch.sight_task", "read.las", "read.elevation"
+_OURS = "batch.rasters", "batch.sight_task", "read.las", "read.elevation"
 _NEEDED = *(f"gis_gradecross.{name}" for name in _OURS), "scipy.optimize"
 """Loaded before the first call, while the run is still planning."""
 

@@ -24,8 +24,8 @@ SILENT_S = 45.0
 LOOK_EVERY_S = 0.5
 KILLED_ALL = "it stopped every worker that tried it"
 
-Call = Callable[[], str | None]
-"""It returns the cause of its failure, if it fails."""
+Call = Callable[[], Any]
+"""That of a task returns the cause of its failure, if it fails."""
 
 _TRIES = 3
 _ENVIRONMENT = {
@@ -58,7 +58,7 @@ class _Worker:
             stderr=subprocess.DEVNULL,
         )
 
-    def call(self, call: Call) -> str | None:
+    def call(self, call: Call) -> Any:
         """What it returns or raises there."""
         self._is_busy, self._silent_s, pickled = True, 0.0, pickle.dumps(call)
         try:
@@ -131,12 +131,12 @@ class Pool:
 
     def submit(self, call: Call, *, can_wait: bool = False) -> Future:
         """Queue a call. One that `can_wait` is taken only when there is no other."""
-        self._waiting.put((can_wait, next(self._numbers), call, future := Future[str | None]()))
+        self._waiting.put((can_wait, next(self._numbers), call, future := Future[Any]()))
         self._threads.submit(self._call_next)
         return future
 
-    def outcomes(self, futures: Sequence[Future]) -> Iterator[tuple[int, str | None]]:
-        """Yield the number of each call as it ends, with the cause of its failure if it failed.
+    def outcomes(self, futures: Sequence[Future]) -> Iterator[tuple[int, Any]]:
+        """Yield the number of each call as it ends, with what it returned.
 
         If a worker cannot be started, the calls that are left are not yielded.
         """

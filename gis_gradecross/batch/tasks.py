@@ -23,19 +23,19 @@ from gis_gradecross.core.findings import Findings
 from gis_gradecross.core.packing import from_bytes, to_bytes
 from gis_gradecross.core.settings import Settings
 from gis_gradecross.detect.model import Detector
-from gis_gradecross.store.rasters import write_cog, write_crossing_rasters
 from gis_gradecross.terrain.blocks import (
     BLOCK_M,
     Block,
     BlockId,
 )
 from gis_gradecross.terrain.cells import Cells
-from gis_gradecross.terrain.heights import Grids, heights
+from gis_gradecross.terrain.heights import Grids
 from gis_gradecross.track.stretch import Stretch
 
 TILE_BLOCKS = 4
 TILE_M = TILE_BLOCKS * BLOCK_M
-TILE_RASTER = "corridor.tif"
+_GRID_POINT_S = 3e-8
+_GRID_BLOCK_S = 0.005
 _WORTH_KEEPING_POINTS = 100_000
 """The cells of a block with fewer are made where they are used: on disk they would outweigh it."""
 
@@ -65,23 +65,10 @@ def grid_tile(
     return dict(used)
 
 
-def write_tile_raster(
-    folder: Path, blocks: Mapping[BlockId, BlockIndex], grids: Grids
-) -> list[int]:
-    """The heights over the blocks of one tile. Returns the extent, as `Tile` has it."""
-
-    def block_at(block_id: BlockId) -> Block:
-        surveys = surveys_in(block_id, blocks[block_id]) if block_id in blocks else []
-        return joined(block_id, surveys)
-
-    corners = np.array(list(blocks)) * BLOCK_M
-    (west, south), size_m = (
-        corners.min(axis=0).tolist(),
-        (np.ptp(corners, axis=0) + BLOCK_M).tolist(),
-    )
-    raster = heights(block_at, (west, south), size_m, grids.corridor_cell_m, grids.settings)
-    write_cog(folder / TILE_RASTER, raster, grids.crs)
-    return [west, south + size_m[1], *size_m]
+def grid_seconds(blocks: Mapping[BlockId, BlockIndex]) -> float:
+    """Roughly the processor time to load some blocks and reduce them."""
+    runs = (run for block_index in blocks.values() for runs in block_index.values() for run in runs)
+    return len(blocks) * _GRID_BLOCK_S + sum(run.count for run in runs) * _GRID_POINT_S
 
 
 def _cells_path(folder: Path, block_id: BlockId) -> Path:
@@ -96,10 +83,10 @@ def judge_stretch(
     grids: Grids,
     detector: Detector,
     units: Mapping[int, HeightUnit],
-) -> Findings:
-    """Analyse one stretch, and write the rasters of the crossings on it.
+) -> tuple[Findings, list[int]]:
+    """Analyse one stretch. Where surveys are rivals, that is done with each in turn.
 
-    Where surveys are rivals, it is analysed with each in turn.
+    Returns also the turn from which each crossing comes.
     """
 
     @lru_cache(maxsize=4)
@@ -130,7 +117,7 @@ def judge_stretch(
         )
         for turn in range(max(turns for _, turns in gridded.values()))
     ]
-    findings = keep_worst(by_turn)
+    findings, turns = keep_worst(by_turn), []
     for crossing in findings.crossings:
         turn = next(
             n for n, each in enumerate(by_turn) if any(c is crossing for c in each.crossings)
@@ -139,8 +126,8 @@ def judge_stretch(
         origin = _origin_at(surveys_at(home, turn), crossing.x, crossing.y)
         crossing.fields["survey_date"] = origin.surveyed_on and origin.surveyed_on.isoformat()
         crossing.fields.update(survey_name=origin.survey, survey_credit=origin.credit)
-        write_crossing_rasters(folder / crossing.key, crossing, partial(block_at, turn=turn), grids)
-    return findings
+        turns.append(turn)
+    return findings, turns
 
 
 def _origin_at(surveys: list[SurveyPoints], x: float, y: float) -> Origin:

@@ -2,21 +2,23 @@
 
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from gis_gradecross.batch.cache import Task
-from gis_gradecross.batch.pool import Call, Pool
+from gis_gradecross.batch.pool import KILLED_ALL, Call, Pool
 from gis_gradecross.core.errors import GradecrossError, GradecrossWarning, InputError, OutputError
 from gis_gradecross.core.urls import without_secrets
 
 if TYPE_CHECKING:
     from gis_gradecross.batch.clusters import Cluster
+
+T = TypeVar("T")
 
 WORKERS_WORTH_S = 4.0
 """Less work than this is done before workers would have started and loaded their libraries."""
@@ -58,11 +60,22 @@ class Workers(ExitStack):
             advance(1 - left_s / total_s)
         return failures
 
-    def queue(self, tasks: Iterable[Task]) -> None:
-        """Give idle workers tasks that are not needed yet. `run` waits for them, or does them."""
-        for task in tasks:
-            if self._cluster and task.entry not in self._queued and not task.is_done():
-                self._queued[task.entry] = self._cluster.submit(_call(task), can_wait=True)
+    def queue(self, task: Task) -> None:
+        """Give an idle worker a task that is not needed yet. `run` waits for it, or does it."""
+        if self._cluster and task.entry not in self._queued and not task.is_done():
+            self._queued[task.entry] = self._cluster.submit(_call(task), can_wait=True)
+
+    def begin(self, call: Callable[[], T]) -> Callable[[], T]:
+        """Give a call to a local worker, if there is one. What is returned waits for its result."""
+        if not isinstance(pool := self._cluster, Pool):
+            return call
+        future = pool.submit(call)
+
+        def result() -> T:
+            answers = [answer for _, answer in pool.outcomes([future]) if answer is not KILLED_ALL]
+            return answers[0] if answers else call()
+
+        return result
 
     def _start_cluster(self, seconds: float, cache: Path) -> None:
         if self._scheduler:

@@ -149,7 +149,7 @@ def inspect(
 
         def write_rasters(crossings: Mapping[str, Crossing], draft: Path) -> None:
             stage("writing results")
-            job.write_rasters(crossings, draft)
+            job.rasters.write(crossings, draft, job.grids)
 
         options = batch_options(jobs, scheduler, keep_cache)
         inspection = inspection.recording(
@@ -162,7 +162,9 @@ def inspect(
             check_sight=lambda tasks: check_sight(job, tasks, stage("checking sight")),
             write_rasters=write_rasters,
             problems=job.problems.values(),
+            begin=workers.begin,
         )
+        workers.close()
         job.tidy(keep=keep_cache)
     if progress:
         progress("writing results", 1.0)

@@ -156,7 +156,8 @@ def screen(
         def write_rasters(found: Mapping[str, Crossing], draft: Path) -> None:
             stage("writing results")
             if job:
-                job.write_rasters(found, draft)
+                job.rasters.write(found, draft, job.grids)
+            workers.close()  # The pages of thousands of crossings need their memory.
 
         inputs = {"scans": names, "surface": [scan.name for scan in surfaces]}
         results = inspection.recording(

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 File = str | Path
+Begin = Callable[[Callable[[], Any]], Callable[[], Any]]
+"""Begins a call elsewhere, and returns a function that waits for its result."""
 Progress = Callable[[str, float], None]
 """Called with the name of a stage, and the share of the whole run that is done."""
 Row = dict[str, Any]

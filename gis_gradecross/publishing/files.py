@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gis_gradecross.core.errors import GradecrossWarning
 from gis_gradecross.core.measures import named_units
+from gis_gradecross.core.types import Begin
 from gis_gradecross.inventory.database import Inventory
 from gis_gradecross.inventory.files import OSM_CHANGE, write_inventory_files
 from gis_gradecross.publishing.matching import is_same, match_again, match_with
@@ -33,6 +34,7 @@ def publish(
     units: str | None = None,
     all_rules: bool = False,
     exports: Collection[str] = (),
+    begin: Begin | None = None,
 ) -> Results:
     """Apply people's work, match the database, and commit every file that follows from that.
 
@@ -68,7 +70,9 @@ def publish(
         write_screening_csv(draft, results)
         write_inventory_files(draft, results, inventory)
         rasters = draft if write_survey else folder.path
-        write_pages(draft, results, rasters=rasters, pdf=pdf, units=chosen, all_rules=all_rules)
+        write_pages(
+            draft, results, rasters=rasters, pdf=pdf, units=chosen, all_rules=all_rules, begin=begin
+        )
         write_exports(draft, results, exports, chosen)
         folder.commit(results, keep=keep, survey=survey)
     return results

@@ -13,7 +13,7 @@ from pyproj import CRS
 from gis_gradecross.core.errors import InputError
 from gis_gradecross.core.findings import Crossing, Findings
 from gis_gradecross.core.settings import Settings
-from gis_gradecross.core.types import Array, File, Row
+from gis_gradecross.core.types import Array, Begin, File, Row
 from gis_gradecross.core.urls import without_secrets
 from gis_gradecross.detect.model import Detector, load_detector
 from gis_gradecross.inventory.database import Inventory, read_inventory
@@ -135,6 +135,7 @@ class Inspection:
         write_rasters: Callable[[Mapping[str, Crossing], Path], None],
         problems: Collection[str],
         listed: pd.DataFrame | None = None,
+        begin: Begin | None = None,
     ) -> Results:
         """Apply the reviews, check sight, match the database, and write the folder.
 
@@ -163,7 +164,11 @@ class Inspection:
         meta = {**results.meta, **self._options(), "unreadable": list(problems)}
         results = replace(results, meta=meta)
         return publish(
-            self.folder, results, self.inventory, write_survey=partial(write_rasters, measured)
+            self.folder,
+            results,
+            self.inventory,
+            write_survey=partial(write_rasters, measured),
+            begin=begin,
         )
 
     def _options(self) -> dict[str, Any]:

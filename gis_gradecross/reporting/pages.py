@@ -6,22 +6,22 @@ from functools import partial
 from pathlib import Path
 
 from gis_gradecross.core.measures import UNITS, Units
+from gis_gradecross.core.types import Begin
 from gis_gradecross.reporting import map_items
 from gis_gradecross.reporting.document import Part
 from gis_gradecross.reporting.pdf import report_pdf
-from gis_gradecross.reporting.ranking import RankedCrossing, Survey
+from gis_gradecross.reporting.ranking import Survey
 from gis_gradecross.reporting.relief import (
-    contact_picture,
     corridor_relief,
-    crossing_relief,
+    pictures_of,
 )
-from gis_gradecross.reporting.sheet import Pictures, build_sheet
+from gis_gradecross.reporting.sheet import build_sheet
 from gis_gradecross.reporting.summary import build_summary
 from gis_gradecross.reporting.theme import render
 from gis_gradecross.reporting.webmap import map_page
 from gis_gradecross.results.tables import Results
 from gis_gradecross.store.atomic import replacing
-from gis_gradecross.store.rasters import CONTACT, CORRIDOR, HEIGHT
+from gis_gradecross.store.rasters import CORRIDOR, HEIGHT
 
 MAP, REPORT, PDF = "map.html", "report.html", "report.pdf"
 PARTS_FOLDER = "report-parts"
@@ -36,10 +36,12 @@ def write_pages(
     pdf: bool = False,
     units: Units | None = None,
     all_rules: bool = False,
+    begin: Begin | None = None,
 ) -> list[Path]:
     """Write the map and the report, and return the pages to open.
 
-    `rasters` is the folder that holds the rasters, if the pages go to another.
+    `rasters` is the folder that holds the rasters, if the pages go to another. Their pictures are
+    drawn where `begin` has them, or else in threads.
     """
     rasters = rasters or folder
     survey = Survey(results)
@@ -51,13 +53,14 @@ def write_pages(
 
     reliefs, written = [], []
     bundles: dict[int, str] = {}
-    with ThreadPoolExecutor(2) as beside:  # decoding and encoding images leaves Python free
+    with ThreadPoolExecutor(2) as threads:
+        begin = begin or (lambda call: threads.submit(call).result)
         track = survey.track(surveyed=True).geometry.to_numpy()
-        corridor = beside.submit(corridor_relief, rasters / HEIGHT / f"{CORRIDOR}.vrt", track)
+        corridor = begin(partial(corridor_relief, rasters / HEIGHT / f"{CORRIDOR}.vrt", track))
         for index, file in enumerate(files):
             crossings = survey.crossings[index * SHEETS_PER_PART :][:SHEETS_PER_PART]
-            sheets, drawn = [], beside.map(partial(_pictures, rasters), crossings)
-            for crossing, pictures in zip(crossings, drawn, strict=True):
+            sheets, drawn = [], [begin(partial(pictures_of, rasters, c.id)) for c in crossings]
+            for crossing, pictures in zip(crossings, (each() for each in drawn), strict=True):
                 reliefs += [pictures[0]] if pictures[0] else []
                 sheets.append(build_sheet(crossing, pictures, units, all_rules=all_rules))
             answers = {
@@ -73,15 +76,9 @@ def write_pages(
                 content = report_pdf(part, letter_paper=american)
                 written.append(_write((folder / file).with_suffix(".pdf"), content))
     _write(
-        folder / MAP,
-        map_page(survey, units, corridor.result(), reliefs, bundles, sheet_files).encode(),
+        folder / MAP, map_page(survey, units, corridor(), reliefs, bundles, sheet_files).encode()
     )
     return [folder / MAP, *(path for path in written if path.parent == folder)]
-
-
-def _pictures(folder: Path, crossing: RankedCrossing) -> Pictures:
-    name = f"{crossing.id}.tif"
-    return crossing_relief(folder / HEIGHT / name), contact_picture(folder / CONTACT / name)
 
 
 def _write(path: Path, content: bytes) -> Path:

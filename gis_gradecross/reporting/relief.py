@@ -21,6 +21,7 @@ from scipy.ndimage import uniform_filter
 
 from gis_gradecross.core.errors import GradecrossWarning
 from gis_gradecross.core.types import Array
+from gis_gradecross.store.rasters import CONTACT, HEIGHT
 from gis_gradecross.store.styles import raster_bands
 
 CROSSING_CELL_M = 0.5
@@ -43,6 +44,8 @@ class Picture:
     east: float
     north: float
     webp: bytes
+    side_px: int
+    """The longer of its two."""
 
     @property
     def uri(self) -> str:
@@ -50,11 +53,17 @@ class Picture:
 
     def at_most(self, side_px: int) -> "Picture":
         """The same view in no more than `side_px` pixels each way."""
-        image = Image.open(io.BytesIO(self.webp))
-        if max(image.size) <= side_px:
+        if self.side_px <= side_px:
             return self
+        image = Image.open(io.BytesIO(self.webp))
         image.thumbnail((side_px, side_px))
-        return replace(self, webp=_webp(image))
+        return replace(self, webp=_webp(image), side_px=side_px)
+
+
+def pictures_of(folder: Path, crossing_id: str) -> tuple[Picture | None, Picture | None]:
+    """A crossing's relief and its contact picture, from the folder that holds the rasters."""
+    name = f"{crossing_id}.tif"
+    return crossing_relief(folder / HEIGHT / name), contact_picture(folder / CONTACT / name)
 
 
 def crossing_relief(path: Path) -> Picture | None:
@@ -90,7 +99,7 @@ def contact_picture(path: Path) -> Picture | None:
         colours = bytes.fromhex("".join(band.colour[1:] for band in bands) + "00000000")
         image = Image.fromarray(np.frombuffer(colours, np.uint8).reshape(-1, 4)[classes])
         west, south, east, north = raster.bounds
-        return Picture(west, south, east, north, _webp(image, lossless=True))
+        return Picture(west, south, east, north, _webp(image, lossless=True), max(image.size))
 
     return _drawn(path, draw)
 
@@ -143,7 +152,7 @@ def _relief(raster: DatasetReader, window: Window, step: int) -> Picture | None:
     window = Window(left, top, heights.shape[1] * step, heights.shape[0] * step)
     image = Image.fromarray(shade(_close_gaps(heights), raster.res[0] * step))
     west, south, east, north = raster.window_bounds(window)
-    return Picture(west, south, east, north, _webp(image))
+    return Picture(west, south, east, north, _webp(image), max(image.size))
 
 
 def shade(heights_m: Array, cell_m: float) -> Array:

@@ -3,7 +3,7 @@
 import json
 import shutil
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -34,10 +34,11 @@ from gis_gradecross.store.editing import (
 )
 from gis_gradecross.store.inputs import located_from, relative_to
 from gis_gradecross.store.own_columns import add_columns, own_types, read_columns
-from gis_gradecross.store.styles import STYLE_TABLE, style_table
+from gis_gradecross.store.styles import has_style, qml
 
 GEOPACKAGE = "gradecross.gpkg"
 META_TABLE = "gradecross_meta"
+STYLE_TABLE = "layer_styles"
 
 _EDITED_BY_PEOPLE = {"crossings": "crossing_id"} | PEOPLES_LAYERS
 _OUR_STYLE = "gradecross"  # As a style's owner, which QGIS blanks when a person saves over it.
@@ -115,7 +116,7 @@ def _write(
             table = frame[own].set_axis(frame.get("fid", range(1, len(frame) + 1)))
             add_columns(path, name, table, results.meta[OWN_COLUMNS].get(name, {}))
     _write_layer(path, META_TABLE, pd.DataFrame({"key": list(meta), "value": values}), None)
-    styles = style_table(results.layers).assign(owner=_OUR_STYLE)
+    styles = _style_table(results.layers)
     if stored_styles is not None:
         own = stored_styles[stored_styles["owner"] != _OUR_STYLE]
         restyled = own.loc[own["useAsDefault"].isin([True]), "f_table_name"]
@@ -123,6 +124,28 @@ def _write(
         styles = pd.DataFrame([row for each in rows for row in each.to_dict("records")])
         styles["update_time"] = pd.to_datetime(styles["update_time"], utc=True)
     _write_layer(path, STYLE_TABLE, styles, None)
+
+
+def _style_table(layer_names: Iterable[str]) -> pd.DataFrame:
+    """The rows of the table in which QGIS looks for the default style of a GeoPackage layer."""
+    return pd.DataFrame(
+        {
+            "f_table_catalog": "",
+            "f_table_schema": "",
+            "f_table_name": name,
+            "f_geometry_column": "geom" if LAYERS[name].geometry else "",
+            "styleName": name,
+            "styleQML": qml(name),
+            "styleSLD": "",
+            "useAsDefault": True,
+            "description": LAYERS[name].about,
+            "owner": _OUR_STYLE,
+            "ui": "",
+            "update_time": pd.Timestamp(0, tz="UTC"),  # so that a style saved by the user is newer
+        }
+        for name in layer_names
+        if has_style(name)
+    )
 
 
 def _numbered_as_before(frame: pd.DataFrame, draft: Path, name: str, key: str) -> pd.DataFrame:

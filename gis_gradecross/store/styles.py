@@ -1,17 +1,11 @@
 """The QML styles: stored with the results for QGIS, and read for the colours of the pages."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pandas as pd
-
-from gis_gradecross.results.schema import LAYERS
-
-STYLE_TABLE = "layer_styles"
 RASTER_FOLDERS = ("height", "contact", "difference")  # each is also the name of its rasters' style
 
 _STYLES = files("gis_gradecross.styles")
@@ -52,26 +46,8 @@ def qml(name: str) -> str:
     return (_STYLES / f"{name}.qml").read_text("utf-8")
 
 
-def style_table(layer_names: Iterable[str]) -> pd.DataFrame:
-    """The rows of the table in which QGIS looks for the default style of a GeoPackage layer."""
-    return pd.DataFrame(
-        {
-            "f_table_catalog": "",
-            "f_table_schema": "",
-            "f_table_name": name,
-            "f_geometry_column": "geom" if LAYERS[name].geometry else "",
-            "styleName": name,
-            "styleQML": qml(name),
-            "styleSLD": "",
-            "useAsDefault": True,
-            "description": LAYERS[name].about,
-            "owner": "",
-            "ui": "",
-            "update_time": pd.Timestamp(0, tz="UTC"),  # so that a style saved by the user is newer
-        }
-        for name in layer_names
-        if (_STYLES / f"{name}.qml").is_file()
-    )
+def has_style(name: str) -> bool:
+    return (_STYLES / f"{name}.qml").is_file()
 
 
 def write_raster_styles(folder: Path) -> None:

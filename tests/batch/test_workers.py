@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -62,6 +63,18 @@ def test_a_dead_worker_does_not_stop_the_rest(tmp_path):
     assert all(task.is_done() for task in tasks)
     assert tasks[0].result() != os.getpid()
     assert dict(os.environ) == environment
+
+
+def exit_elsewhere(pid):
+    return pid if pid == os.getpid() else os._exit(1)
+
+
+def test_a_call_is_begun_on_a_worker_and_else_made_here(tmp_path):
+    with Workers(jobs=2) as workers:
+        assert workers.begin(os.getpid)() == os.getpid()
+        workers.run([Task(tmp_path / "a", note_process, (), 10)], lambda done: None)
+        assert workers.begin(os.getpid)() != os.getpid()
+        assert workers.begin(partial(exit_elsewhere, os.getpid()))() == os.getpid()
 
 
 def test_workers_that_were_started_ahead_do_the_work(tmp_path):
@@ -212,7 +225,8 @@ def test_queued_work_gives_way_and_is_not_done_twice(tmp_path):
     later, urgent = tasks("later", 30), tasks("urgent", 2)
     with Workers(2) as workers:
         workers.run(tasks("first", 2), float)
-        workers.queue(later)
+        for task in later:
+            workers.queue(task)
         while not later[0].is_done():
             time.sleep(0.01)
         first_at = later[0].result()
