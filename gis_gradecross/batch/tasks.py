@@ -23,11 +23,7 @@ from gis_gradecross.core.findings import Findings
 from gis_gradecross.core.packing import from_bytes, to_bytes
 from gis_gradecross.core.settings import Settings
 from gis_gradecross.detect.model import Detector
-from gis_gradecross.terrain.blocks import (
-    BLOCK_M,
-    Block,
-    BlockId,
-)
+from gis_gradecross.terrain.blocks import BLOCK_M, Block, BlockId
 from gis_gradecross.terrain.cells import Cells
 from gis_gradecross.terrain.heights import Grids
 from gis_gradecross.track.stretch import Stretch

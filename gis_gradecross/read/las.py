@@ -152,10 +152,8 @@ class PointCloud(Scan):
                 first += skipped.points
 
     def _skimmed(self, first: int, end: int, crs: str) -> Iterator[Skipped]:
-        rest, scale = (
-            Piece(end - first, (first,)),
-            pure_scale(self.frame.crs, crs, *self.bounds[2:]),
-        )
+        rest = Piece(end - first, (first,))
+        scale = pure_scale(self.frame.crs, crs, *self.bounds[2:])
         with reading(self.name):
             for header, record in self._records(rest, Layer.base(), BATCH_POINTS):
                 x, y = self._coordinates(header, record, "XY")
@@ -331,7 +329,8 @@ def cloud_from(
     check_height_step(name, header.scales[2] * frame.z_unit_m)
     (west, south, low), (east, north, high) = header.mins.tolist(), header.maxs.tolist()
     kind = Copc if header.vlrs.get_by_id("copc") and header.are_points_compressed else PointCloud
-    has_layers = kind is PointCloud and header.are_points_compressed and header.point_format.id >= 6
+    has_layers = header.are_points_compressed and header.point_format.id >= 6
+    can_seek = kind is PointCloud and isinstance(file, BufferedReader)
     return kind(
         name,
         location,
@@ -343,7 +342,5 @@ def cloud_from(
         size=size,
         z_range=(low, high) if low or high else (-math.inf, math.inf),
         period=sidecars.period or named_period(name),
-        is_layered=has_layers
-        and not has_uneven_chunks(header)
-        and isinstance(file, BufferedReader),
+        is_layered=has_layers and can_seek and not has_uneven_chunks(header),
     )
