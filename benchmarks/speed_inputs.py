@@ -49,7 +49,7 @@ def dense_line(work: Path) -> Inputs:
 
 
 def other_line(work: Path) -> Inputs:
-    """Never profiled or tuned to: 4 km of double track with winding roads, and a mapped line.
+    """Never tuned to: 4 km of double track with winding roads, and a mapped line.
 
     It comes in four files with colour, in the order of a profile scanner.
     """
