@@ -82,12 +82,17 @@ def _sight_change_m(old: Sequence[Row], new: Sequence[Row], offset: Offset) -> f
     for now in new:
         eye = shapely.get_coordinates(now["geometry"])[0] - (offset.east_m, offset.north_m)
         for before in old:
-            same = (before["case"], before["looking"]) == (now["case"], now["looking"])
-            if same and hypot(*shapely.get_coordinates(before["geometry"])[0] - eye) < _SAME_EYE_M:
+            apart_m = hypot(*shapely.get_coordinates(before["geometry"])[0] - eye)
+            if _kind_of(before) == _kind_of(now) and apart_m < _SAME_EYE_M:
                 changes += _view_change_m(before, now)
     if not changes:
         return None
     return min(changes) if min(changes) < 0 else max(changes)
+
+
+def _kind_of(line: Row) -> tuple[str, str, bool]:
+    """Version 0.1.0 gave no uncertainty, and saw other things in the way of the same view."""
+    return line["case"], line["looking"], line["uncertainty_m"] is None
 
 
 def _view_change_m(before: Row, now: Row) -> list[float]:

@@ -15,6 +15,7 @@ def _rows(verdict="clear", view=(300, "unseen"), protection="gates", kinds=("gat
         "seen_m": view[0],
         "surely_hidden_m": view[0] if view[1] == "hedge" else None,
         "required_m": 250,
+        "uncertainty_m": 2.0,
     }
     return {
         "crossings": [{"verdict": verdict, "uncertainty_m": 0.02}],
@@ -45,3 +46,11 @@ def _rows(verdict="clear", view=(300, "unseen"), protection="gates", kinds=("gat
 )
 def test_only_significant_and_observed_changes_count(new, road, status):
     assert judge(_rows(), new, RoadChange(*road), Offset())["status"] == status
+
+
+def test_sight_lines_of_the_first_version_are_compared_only_with_their_like():
+    old, also_old, new = _rows(), _rows(view=(80, "hedge")), _rows(view=(80, "hedge"))
+    for rows in old, also_old:
+        rows["sight_lines"][0]["uncertainty_m"] = None
+    changes = [judge(old, later, RoadChange(0, 0), Offset()) for later in (also_old, new)]
+    assert [change["sight_change_m"] for change in changes] == [-220, None]
