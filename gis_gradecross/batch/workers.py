@@ -72,8 +72,10 @@ class Workers(ExitStack):
         future = pool.submit(call)
 
         def result() -> T:
-            answers = [answer for _, answer in pool.outcomes([future]) if answer is not KILLED_ALL]
-            return answers[0] if answers else call()
+            answers = dict(pool.outcomes([future])) if self._cluster else {}
+            if not answers:  # The pool has closed, as no worker can be started.
+                self._cluster, self._jobs = None, 1
+            return call() if (answer := answers.get(0, KILLED_ALL)) is KILLED_ALL else answer
 
         return result
 

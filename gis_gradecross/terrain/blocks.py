@@ -100,9 +100,8 @@ class Block:
     def within(self, columns: Array, rows: Array) -> "Block":
         """The points from the first of two columns and rows, up to the second."""
         cells = np.arange(*rows)[:, None] * BLOCK_CELLS + columns
-        spans = np.searchsorted(
-            self.keys, (cells.astype(np.uint64) << 48) - (cells == BLOCK_CELLS**2)
-        )
+        is_past_last = cells == BLOCK_CELLS**2  # Its key would overflow to 0.
+        spans = np.searchsorted(self.keys, (cells.astype(np.uint64) << 48) - is_past_last)
         return Block(self.id, np.concatenate([self.keys[:0], *(self.keys[a:b] for a, b in spans)]))
 
     def _bits(self, shift: int, width: int) -> Array:
@@ -136,6 +135,7 @@ class Block:
             quarters = []
             for north, east in product((0, 1), repeat=2):
                 own = (self.keys.compress(low == north << 23 | east << 18) >> 24).view(np.int64)
+                # Twice the column, and twice the row in rows that are twice as long.
                 own += (own & 0xFF << 24) + 3 * (own & 0xFF << 32)
                 quarters.append(own + (north * 2 * BLOCK_CELLS + east << 24))
             return np.concatenate(quarters)

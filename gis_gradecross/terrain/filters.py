@@ -17,6 +17,7 @@ def binned(row: Array, column: Array, shape: tuple[int, int], values: Array | No
 def _nearest_cells(row: Array, column: Array, shape: tuple[int, int]) -> Array:
     """Flat indices; one past the last for what is off the grid."""
     row, column = np.rint(row).astype(np.intp), np.rint(column).astype(np.intp)
+    # As unsigned, a negative index is huge.
     inside = (row.view(np.uintp) < shape[0]) & (column.view(np.uintp) < shape[1])
     return np.where(inside, row * shape[1] + column, shape[0] * shape[1])
 

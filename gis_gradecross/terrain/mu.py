@@ -25,6 +25,7 @@ def mu_grid(block: Block, cell_m: float, settings: Settings) -> Array:
     grid = np.full(side * side, np.nan, np.float32)
     if len(block.keys):
         keys = block.regridded(cell_m)
+        # As unsigned, a step back to an earlier cell is a gap too.
         breaks = np.flatnonzero(np.r_[True, np.diff(keys).view(np.uint64) > _DETACHED_MM])
         start, count = _below_canopy(keys, breaks, cell_m, settings.canopy_m)
         start, count = start[count > 0], count[count > 0]

@@ -77,6 +77,14 @@ def test_a_call_is_begun_on_a_worker_and_else_made_here(tmp_path):
         assert workers.begin(partial(exit_elsewhere, os.getpid()))() == os.getpid()
 
 
+def test_calls_are_made_here_once_no_worker_can_be_started(tmp_path, monkeypatch):
+    with Workers(jobs=2) as workers:
+        workers.run([Task(tmp_path / "a", note_process, (), 10)], lambda done: None)
+        monkeypatch.setattr(pool.local_worker, "__name__", "no_such_module")
+        begun = [workers.begin(partial(exit_elsewhere, os.getpid())) for _ in range(6)]
+        assert {result() for result in begun} == {workers.begin(os.getpid)()} == {os.getpid()}
+
+
 def test_workers_that_were_started_ahead_do_the_work(tmp_path):
     before = psutil.Process().children()
     pool.start_ahead(2)
