@@ -143,7 +143,8 @@ def open_table(
 def without_idle_rows(columns: pd.DataFrame, table: Table) -> pd.DataFrame:
     """Some columns of a table, less the rows that are wholly empty, repeat the header or sum up."""
     first = columns.iloc[:, :2]
-    idle = columns.index[(first.isna() | first.isin(["", first.columns[0]])).any(axis="columns")]
+    is_suspect = (first.isna() | first.isin(["", first.columns[0]])).any(axis="columns")
+    idle = columns.index[is_suspect].union(columns.index[~is_suspect][-1:])  # Sums come last.
     if len(idle):
         cells = table.cells(table.header, idle)
         labels = cells.iloc[:, :2].sum(axis="columns")

@@ -117,7 +117,9 @@ def test_what_cannot_be_known_is_asked_for(tmp_path, text, options, cause):
         read_inventory(saved(tmp_path, text), InventoryOptions(**options))
 
 
-@pytest.mark.parametrize("last", ["Total,,,2", "TOTAL:,2,,", ",Grand total,,", "Totals (2),,,"])
+@pytest.mark.parametrize(
+    "last", ["Total,,30.5,-95.2", "Total,,,2", "TOTAL:,2,,", ",Grand total,,", "Totals (2),,,"]
+)
 def test_a_row_of_totals_is_no_entry_but_one_without_a_position_is(tmp_path, last):
     text = f"id,road,lat,lon\nA,Elm,30.5,-95.2\nB,Total Road,,\n{last}\n"
     assert read_inventory(saved(tmp_path, text)).attributes()["inventory_id"].tolist() == ["A", "B"]
