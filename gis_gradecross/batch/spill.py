@@ -87,7 +87,8 @@ def _packed(
     parts, skipped = defaultdict(list), []
     for points in read_task.scan.points_in(read_task.piece, read_task.crs, is_needed):
         if isinstance(points, Skipped):
-            skipped += [points] * any(map(is_kept, points.blocks))
+            if any(map(is_kept, points.blocks)):
+                skipped.append(points)
             continue
         for block_id, keys in pack(points).items():
             if is_kept(block_id):

@@ -11,10 +11,7 @@ from gis_gradecross.reporting import map_items
 from gis_gradecross.reporting.document import Part
 from gis_gradecross.reporting.pdf import report_pdf
 from gis_gradecross.reporting.ranking import Survey
-from gis_gradecross.reporting.relief import (
-    corridor_relief,
-    pictures_of,
-)
+from gis_gradecross.reporting.relief import corridor_relief, pictures_of
 from gis_gradecross.reporting.sheet import build_sheet
 from gis_gradecross.reporting.summary import build_summary
 from gis_gradecross.reporting.theme import render

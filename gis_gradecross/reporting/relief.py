@@ -60,7 +60,11 @@ class Picture:
         return replace(self, webp=_webp(image), side_px=side_px)
 
 
-def pictures_of(folder: Path, crossing_id: str) -> tuple[Picture | None, Picture | None]:
+Pictures = tuple[Picture | None, Picture | None]
+"""A crossing's relief, and its contact raster."""
+
+
+def pictures_of(folder: Path, crossing_id: str) -> Pictures:
     """A crossing's relief and its contact picture, from the folder that holds the rasters."""
     name = f"{crossing_id}.tif"
     return crossing_relief(folder / HEIGHT / name), contact_picture(folder / CONTACT / name)

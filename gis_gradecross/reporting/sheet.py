@@ -15,13 +15,10 @@ from gis_gradecross.reporting.document import Block, Cell, Figure, Sheet, Table
 from gis_gradecross.reporting.field import field_profile, field_table
 from gis_gradecross.reporting.plan import draw_plan
 from gis_gradecross.reporting.ranking import RankedCrossing
-from gis_gradecross.reporting.relief import Picture
+from gis_gradecross.reporting.relief import Picture, Pictures
 from gis_gradecross.reporting.side_view import NARROW_PX, WIDE_PX, draw_side_views
 from gis_gradecross.reporting.theme import layer_swatch
 from gis_gradecross.reporting.triangles import triangles_figure
-
-Pictures = tuple[Picture | None, Picture | None]
-"""A crossing's relief, and its contact raster."""
 
 _SHIPPED_RULES = {rule.name: rule for rule in Settings.rules}
 PROFILE_NOTE = (

@@ -5,8 +5,8 @@ from scipy import ndimage
 
 from gis_gradecross.core.types import Array
 from gis_gradecross.sight.masks import SQUARES, mask_of, square_of, summed
-from gis_gradecross.terrain.blocks import BLOCK_CELLS, BLOCK_M
-from gis_gradecross.terrain.filters import extreme
+from gis_gradecross.terrain.blocks import BLOCK_CELLS, BLOCK_M, metre_of
+from gis_gradecross.terrain.filters import extreme, without_pits
 
 _OPENINGS = ((3, 1.0), (7, 2.2), (15, 5.0))
 """Window in squares, and the height above which a thing narrower than that is not ground."""
@@ -23,7 +23,7 @@ def smoothed(cell: Array, level: Array) -> Array:
 
 
 def per_metre(cell: Array, level: Array, brightness: Array) -> tuple[Array, Array]:
-    metre = cell // (2 * BLOCK_CELLS) * BLOCK_M + (cell & BLOCK_CELLS - 1) // 2
+    metre = metre_of(cell)
     count = np.bincount(metre, minlength=BLOCK_M**2)
     count = np.where(count, count, np.nan)
     mean_level, mean_brightness = (
@@ -44,7 +44,7 @@ def ground_of_squares(cell: Array, lowest: Array, *, filtered: bool) -> Array:
         around = np.ones((3, 3), bool)
         around[1, 1] = False
         next_lowest = ndimage.minimum_filter(low, footprint=around, mode="mirror")
-        closed = extreme(np.minimum, extreme(np.maximum, np.where(empty, -np.inf, low), 3), 3)
+        closed = without_pits(low)
         # A stray return lies below level neighbours; around a gap in a canopy they are high.
         with np.errstate(invalid="ignore"):
             pit = (low < closed - 0.5) & (low < next_lowest - 0.4) & (closed < next_lowest + 1.5)

@@ -171,6 +171,11 @@ def cell_of(keys: Array) -> Array:
     return keys.view("<u2")[3::4]
 
 
+def metre_of(cell: Array) -> Array:
+    """The square metre that holds each cell, numbered as the cells are."""
+    return cell // (2 * BLOCK_CELLS) * BLOCK_M + (cell & BLOCK_CELLS - 1) // 2
+
+
 def blocks_of(x: Array, y: Array) -> set[BlockId]:
     """The blocks that hold some places."""
     column, row = np.floor(x / BLOCK_M), np.floor(y / BLOCK_M)

@@ -60,6 +60,12 @@ def extreme(of_two: np.ufunc, grid: Array, window: int) -> Array:
     return flat[: rows * width].reshape(rows, width)[:, :columns]
 
 
+def without_pits(lowest: Array) -> Array:
+    """The lowest heights with each narrow pit raised to its rim. An empty cell is infinite."""
+    known = np.where(np.isinf(lowest), -np.inf, lowest)
+    return extreme(np.minimum, extreme(np.maximum, known, 3), 3)
+
+
 def local_mean(sums: Array, weights: Array, sigma_cells: float | tuple[float, float]) -> Array:
     """The weighted mean near each cell. Across gaps it leans on ever coarser means."""
     return _mean_leaning_on_coarser(blurred(sums, sigma_cells), blurred(weights, sigma_cells))

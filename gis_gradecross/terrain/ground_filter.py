@@ -5,8 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from gis_gradecross.core.types import Array
-from gis_gradecross.terrain.blocks import BLOCK_CELLS
-from gis_gradecross.terrain.filters import extreme
+from gis_gradecross.terrain.blocks import BLOCK_CELLS, BLOCK_M, metre_of
+from gis_gradecross.terrain.filters import extreme, without_pits
 from gis_gradecross.terrain.points import Kind
 
 _OPENINGS = ((3, 0.55), (5, 1.0), (9, 2.2), (21, 6.0))
@@ -17,16 +17,14 @@ _COMPANY_REACH_M = 4
 _COMPANY_HEIGHT_M = 0.5
 _LEAST_COMPANY = 3
 """Square metres, its own included. Ground under trees has more at its height; a stray has not."""
-_SIDE = BLOCK_CELLS // 2
 
 
 def find_ground(cell: Array, z: Array, kind: Array) -> Array:
     """A progressive morphological filter on a one-metre grid."""
-    metre = cell // (2 * BLOCK_CELLS) * _SIDE + (cell & BLOCK_CELLS - 1) // 2
-    lowest = np.full((_SIDE, _SIDE), np.inf, np.float32)
+    metre = metre_of(cell)
+    lowest = np.full((BLOCK_M, BLOCK_M), np.inf, np.float32)
     np.minimum.at(lowest.ravel(), metre, z := z.astype(np.float32))
-    known = np.where(np.isinf(lowest), -np.inf, lowest)
-    floor = extreme(np.minimum, extreme(np.maximum, known, 3), 3) - _PIT_M
+    floor = without_pits(lowest) - _PIT_M
     # Left in, a few low strays would make all the ground around them look like a roof.
     pits = np.flatnonzero(lowest < floor)
     lowest.flat[pits[_is_alone(lowest, pits, lowest.flat[pits])]] = np.inf
@@ -55,7 +53,7 @@ def _is_alone(lowest: Array, metre: Array, z: Array) -> Array:
     if not len(metre):
         return np.zeros(0, bool)
     padded = np.pad(lowest, _COMPANY_REACH_M, constant_values=np.inf)
-    around = sliding_window_view(padded, (2 * _COMPANY_REACH_M + 1,) * 2)[np.divmod(metre, _SIDE)]
+    around = sliding_window_view(padded, (2 * _COMPANY_REACH_M + 1,) * 2)[np.divmod(metre, BLOCK_M)]
     return (abs(around - z[:, None, None]) < _COMPANY_HEIGHT_M).sum(axis=(1, 2)) < _LEAST_COMPANY
 
 

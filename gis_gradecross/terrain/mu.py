@@ -8,7 +8,7 @@ import numpy as np
 from gis_gradecross.core.settings import Settings
 from gis_gradecross.core.types import Array
 from gis_gradecross.terrain.blocks import BLOCK_M, LOWEST_M, Block
-from gis_gradecross.terrain.filters import extreme
+from gis_gradecross.terrain.filters import extreme, without_pits
 
 _GROUND_TILE_M = 2.0
 """A cell that holds only canopy takes its ground from a tile this large."""
@@ -58,8 +58,7 @@ def _below_canopy(
     ground = np.full((side // per_tile) ** 2, np.inf)
     np.minimum.at(ground, tile, lowest_m)
     # A stray return far below its neighbours must not turn the ground above it into canopy.
-    known = np.where(np.isinf(ground), -np.inf, ground).reshape(side // per_tile, -1)
-    around = extreme(np.minimum, extreme(np.maximum, known, 3), 3).ravel()
+    around = without_pits(ground.reshape(side // per_tile, -1)).ravel()
     ceiling = np.where(around - ground > canopy_m / 2, around, ground)[tile] + canopy_m
     end = np.r_[start[1:], len(keys)]
     owner = np.arange(len(start)).repeat(np.diff(firsts, append=len(breaks)))
